@@ -1,0 +1,1 @@
+"""Where frames come from: sensors, cameras, image files and folders of them."""

@@ -1,0 +1,75 @@
+"""Any image, from a file or an array, as grey levels from 0 to 255."""
+
+from os import PathLike
+from pathlib import Path
+
+import cv2
+import numpy as np
+import PIL.Image
+import PIL.ImageOps
+
+from edge_vein.errors import ImageError
+
+Image = np.ndarray | str | PathLike[str]
+
+SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+MIN_SIDE = 32
+MAX_PIXELS = 25_000_000
+_FORMATS = ("BMP", "JPEG", "PNG", "PPM", "TIFF", "WEBP")
+
+
+def read_grey(image: Image) -> np.ndarray:
+    if isinstance(image, np.ndarray):
+        return _grey(image)
+    with Path(image).open("rb") as file:
+        try:
+            with PIL.Image.open(file, formats=_FORMATS) as picture:
+                _check_size(picture.height, picture.width)
+                PIL.ImageOps.exif_transpose(picture, in_place=True)
+                plain = picture.mode in ("L", "F") or picture.mode.startswith("I")
+                return _grey(np.asarray(picture if plain else picture.convert("RGB")))
+        except PIL.UnidentifiedImageError:
+            raise ImageError(f"{image} is not a BMP, JPEG, PGM, PNG, TIFF or WebP image.") from None
+        except (ImageError, OSError, SyntaxError, ValueError, PIL.Image.DecompressionBombError) as error:
+            raise ImageError(f"{image} cannot be read: {error}") from None
+
+
+def to_jpeg(grey: np.ndarray) -> bytes:
+    _, jpeg = cv2.imencode(".jpg", np.round(grey).astype(np.uint8), (cv2.IMWRITE_JPEG_QUALITY, 95))
+    return bytes(jpeg)
+
+
+def _check_size(rows: int, columns: int) -> None:
+    if min(rows, columns) < MIN_SIDE or rows * columns > MAX_PIXELS:
+        raise ImageError(
+            f"It is {columns}x{rows}, and needs {MIN_SIDE} pixels a side and at most {MAX_PIXELS:,} in all."
+        )
+
+
+def _grey(pixels: np.ndarray) -> np.ndarray:
+    if (
+        pixels.dtype.kind not in "uif"
+        or pixels.ndim not in (2, 3)
+        or not 1 <= np.atleast_3d(pixels).shape[2] <= 4
+    ):
+        raise ImageError(
+            f"An array of {pixels.dtype} with shape {pixels.shape} is not a grey or colour image."
+        )
+    _check_size(*pixels.shape[:2])
+    if pixels.ndim == 3:
+        # A plain mean does not depend on the order of the channels. Alpha is left out.
+        pixels = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., :1]
+        grey = pixels.mean(axis=2, dtype=np.float32)
+    else:
+        grey = pixels.astype(np.float32)
+    if pixels.dtype != np.uint8:
+        grey *= np.float32(255 / _full_scale(pixels))
+    return grey
+
+
+def _full_scale(pixels: np.ndarray) -> int:
+    """Cameras put 10 or 12 bits in a 16-bit array, and nothing but the values says so."""
+    if not (pixels.min() >= 0 and (peak := pixels.max()) < 2**16):
+        raise ImageError("The image has values that are not between 0 and 65535.")
+    depths = (1, 8, 10, 12, 14, 16) if pixels.dtype.kind == "f" else (8, 10, 12, 14, 16)
+    return next((2**bits - 1 for bits in depths if peak <= 2**bits - 1), 2**16 - 1)

@@ -1,0 +1,35 @@
+"""The commands that work on a folder of labelled images."""
+
+import json
+from argparse import Namespace
+
+from edge_vein.capture.dataset import Dataset
+from edge_vein.capture.sensor import Framing, Sensor
+from edge_vein.evaluation.figures import figures
+from edge_vein.evaluation.report import summary, write_report
+from edge_vein.evaluation.trial import run_trial
+from edge_vein.inference.bundle import NETWORK, Bundle
+from edge_vein.inference.network import Network
+from edge_vein.synthesis.people import CAPTURES, write_set
+
+
+def evaluate(arguments: Namespace) -> None:
+    dataset, bundle = Dataset.open(arguments.folder, arguments.people), Bundle.load(arguments.model)
+    bundle.check_reads(dataset.sensor)
+    trial = run_trial(dataset, Network(bundle.files[NETWORK]))
+    result = figures(trial, bundle.manifest.calibration)
+    lines = (f"{label:<44}{value}" for label, value in summary(result).items())
+    print(json.dumps(result) if arguments.json else "\n".join(lines))
+    if arguments.report:
+        write_report(arguments.report, trial, bundle.manifest.calibration, result)
+
+
+def synthesize(arguments: Namespace) -> None:
+    framing: Framing = arguments.framing or ("frame" if arguments.modality == "finger" else "roi")
+    write_set(
+        arguments.folder,
+        Sensor(modality=arguments.modality, framing=framing),
+        arguments.identities,
+        arguments.seed,
+    )
+    print(f"Wrote {arguments.identities} identities, {CAPTURES} captures each, to {arguments.folder}.")

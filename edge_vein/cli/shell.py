@@ -1,0 +1,34 @@
+"""What every command shares: argument types, and errors as one line with exit status 2."""
+
+import argparse
+import sys
+import traceback
+from collections.abc import Callable
+
+from edge_vein.errors import VeinError
+
+ERROR = 2
+_INTERRUPTED = 130
+
+
+def run_command(parser: argparse.ArgumentParser, argv: list[str] | None) -> int:
+    """Calls the `command` that the parsed arguments name."""
+    arguments = parser.parse_args(argv)
+    try:
+        return int(arguments.command(arguments) or 0)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except (VeinError, OSError) as error:
+        print(f"{parser.prog}: {error}", file=sys.stderr)
+    except Exception:  # Python's own exit status, 1, would read as "not accepted"
+        traceback.print_exc()
+    return ERROR
+
+
+def at_least(least: int) -> Callable[[str], int]:
+    def integer(text: str) -> int:
+        if int(text) < least:
+            raise argparse.ArgumentTypeError(f"must be {least} or more")
+        return int(text)
+
+    return integer

@@ -1,0 +1,17 @@
+"""Errors whose message is meant for the user: it names the cause and, where there is one, the remedy."""
+
+
+class VeinError(Exception):
+    """Something the user can put right."""
+
+
+class ImageError(VeinError):
+    """A file or array that is not an image."""
+
+
+class EnrollmentError(VeinError):
+    """An enrolment was refused, and nothing was stored."""
+
+
+class StoreError(VeinError):
+    """The state folder cannot be read or written."""

@@ -1,0 +1,38 @@
+"""Fits the distribution that turns match strengths into false-match rates."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from edge_vein.errors import VeinError
+from edge_vein.evaluation.trial import Trial
+from edge_vein.inference.bundle import Calibration
+
+# A sensor that calibration never saw may have a heavier tail than any that it did.
+_MARGIN = 1.15
+_TAIL_SHARE = 0.002
+_FEWEST_IN_TAIL = 30
+_BOUNDED_RATES = np.array([1e-1, 1e-2, 1e-3, 1e-4])
+
+
+def calibrate(trials: Sequence[Trial]) -> Calibration:
+    """A Gumbel distribution that lies above every trial's strangers, from 1 in 10 outwards."""
+    strangers = [np.sort(trial.strengths[trial.compared & ~trial.same]) for trial in trials]
+    if min(map(len, strangers)) < 2:
+        raise VeinError("Calibration needs usable images of at least two identities in each folder.")
+    scale = _MARGIN * max(map(_tail_length, strangers))
+    location = max(
+        np.max(np.quantile(s, 1 - _BOUNDED_RATES) + scale * np.log(_BOUNDED_RATES)) for s in strangers
+    )
+    return Calibration(
+        location=round(float(location), 4),
+        scale=round(scale, 4),
+        identities=sum(len(trial.dataset.identities) for trial in trials),
+        measured_on=[trial.dataset.name for trial in trials],
+    )
+
+
+def _tail_length(ascending: np.ndarray) -> float:
+    """The mean excess over a high threshold, which estimates an exponential tail's scale."""
+    tail = ascending[-max(_FEWEST_IN_TAIL, int(_TAIL_SHARE * len(ascending))) :]
+    return max(float(np.mean(tail[1:] - tail[0])), 0.01)

@@ -1,0 +1,1 @@
+"""From a frame to a flat, checked region of tissue."""

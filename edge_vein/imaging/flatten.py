@@ -1,0 +1,56 @@
+"""Removes the lighting from a region, and leaves the pattern."""
+
+import cv2
+import numpy as np
+
+_SATURATED = 251.0
+_BLACK = 3.0
+_PAD = 12
+
+
+def readable(pixels: np.ndarray) -> np.ndarray:
+    """Where the camera recorded a level, not the end of its range."""
+    return (pixels > _BLACK) & (pixels < _SATURATED)
+
+
+def blemishes(pixels: np.ndarray) -> np.ndarray:
+    """Around marks far sharper than the tissue's own detail. Dirt on the window would match everyone."""
+    light = np.log(pixels + 8)
+    detail = np.abs(cv2.GaussianBlur(light, (0, 0), 1) - cv2.GaussianBlur(light, (0, 0), 2))
+    marks = detail > 3.3 * np.quantile(detail[::2, ::2], 0.9)
+    return cv2.dilate(marks.astype(np.uint8), np.ones((9, 9), np.uint8)) > 0
+
+
+def flatten(pixels: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """The network's input: zero where not valid, and of about unit contrast elsewhere."""
+    weight = valid.astype(np.float32)
+    # Light multiplies, so in the log domain it adds and can be subtracted.
+    detail, padded_weight = _continued(np.log(pixels + 8)), _padded(weight, cv2.BORDER_REFLECT_101)
+    for _ in range(2):  # one pass leaves the curvature of the light
+        detail = (detail - _local_mean(detail, padded_weight, 6)) * padded_weight
+    detail = detail[_PAD:-_PAD, _PAD:-_PAD]
+    # What a whole row shares is mostly the sensor and the finger's roundness.
+    detail -= 0.8 * weight * detail.sum(1, keepdims=True) / (weight.sum(1, keepdims=True) + 1)
+    return np.clip(detail / (_local_mean(np.abs(detail), weight, 10) + 1e-3), -5, 5)
+
+
+def _continued(light: np.ndarray) -> np.ndarray:
+    """Slopes carried on past the borders. A mirror would fold them into lines that every finger shares."""
+    border = _padded(cv2.GaussianBlur(light, (0, 0), 1), cv2.BORDER_REPLICATE)
+    continued = 2 * border - _padded(light, cv2.BORDER_REFLECT_101)
+    continued[_PAD:-_PAD, _PAD:-_PAD] = light
+    return continued
+
+
+def _padded(image: np.ndarray, border: int) -> np.ndarray:
+    return cv2.copyMakeBorder(image, _PAD, _PAD, _PAD, _PAD, border)
+
+
+def _local_mean(values: np.ndarray, weight: np.ndarray, sigma: float) -> np.ndarray:
+    """A Gaussian average of the valid pixels. It is smooth, so it is computed at half size."""
+    rows, columns = values.shape
+    total, share = (
+        cv2.GaussianBlur(cv2.resize(plane, (columns // 2, rows // 2)), (0, 0), sigma / 2)
+        for plane in (values * weight, weight)
+    )
+    return cv2.resize(total / (share + 1e-6), (columns, rows))

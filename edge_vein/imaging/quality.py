@@ -1,0 +1,58 @@
+"""Checks placement and exposure, and gives reasons that a person can act on.
+
+The limits lie well outside what real captures show, since a refused image is a refused member.
+"""
+
+import numpy as np
+
+from edge_vein.imaging.finger import NARROWEST_FINGER, Outline
+from edge_vein.imaging.flatten import readable
+from edge_vein.imaging.reasons import Reason, Unusable
+
+_DARKEST_TISSUE = 12  # grey levels
+_FAINTEST_EDGE = 0.035  # log brightness per pixel; real fingers have 0.09 or more
+_LEAST_READABLE = 0.35  # share of the tissue
+_LEAST_LENGTH = 0.5  # share of the frame's length that holds finger
+
+
+def check_placement(frame: np.ndarray, outline: Outline) -> None:
+    """Is a finger lying across this frame?"""
+    edged = outline.sharpness > _FAINTEST_EDGE
+    present = edged.mean() > 0.2 and np.median((outline.bottom - outline.top)[edged]) >= NARROWEST_FINGER
+    if light := _bad_light(frame):
+        raise Unusable(light, present=bool(present))
+    # With one edge outside the frame, the trace settles for a vein or a shadow.
+    fainter_edge = min(np.median(outline.top_sharpness), np.median(outline.bottom_sharpness))
+    if fainter_edge < 2 * _FAINTEST_EDGE and _runs_off_one_side(frame):
+        raise Unusable(Reason.MOVE_TO_CENTRE)
+    if not present:
+        raise Unusable(Reason.NO_FINGER, present=False)
+    if edged.mean() < _LEAST_LENGTH:
+        raise Unusable(Reason.MOVE_FURTHER_IN)
+
+
+def check_occupied(pixels: np.ndarray) -> None:
+    """A ready-cut region has no outline, so only a black or white one counts as empty."""
+    if reason := _bad_light(pixels):
+        raise Unusable(reason, present=False)
+
+
+def check_exposure(tissue: np.ndarray) -> None:
+    middle = np.median(tissue)
+    if middle < _DARKEST_TISSUE:
+        raise Unusable(Reason.TOO_DARK)
+    if readable(tissue).mean() < _LEAST_READABLE:
+        raise Unusable(Reason.TOO_BRIGHT if middle > 128 else Reason.TOO_DARK)
+
+
+def _bad_light(image: np.ndarray) -> Reason | None:
+    if np.mean(image < _DARKEST_TISSUE) > 0.95:
+        return Reason.TOO_DARK
+    return Reason.TOO_BRIGHT if np.mean(image > 245) > 0.9 else None
+
+
+def _runs_off_one_side(frame: np.ndarray) -> bool:
+    rows = np.median(frame[:, ::4], axis=1)
+    lit = rows > 0.4 * rows.max()
+    ends = lit[:NARROWEST_FINGER], lit[-NARROWEST_FINGER:]
+    return any(near.all() and not far.any() for near, far in (ends, ends[::-1]))

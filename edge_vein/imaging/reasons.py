@@ -1,0 +1,27 @@
+"""Why a presentation came out as it did."""
+
+from enum import Enum
+
+
+class Reason(str, Enum):
+    MATCH = "match"
+    NO_MATCH = "no match"
+    NO_FINGER = "no finger"
+    TOO_DARK = "too dark"
+    TOO_BRIGHT = "too bright"
+    MOVE_TO_CENTRE = "move the finger to the centre"
+    MOVE_FURTHER_IN = "move the finger further in"
+    NO_VEINS = "no vein pattern"
+    UNREADABLE = "unreadable image"
+
+    def __str__(self) -> str:
+        return str(self.value)
+
+
+class Unusable(Exception):
+    """An image that must not be enrolled or matched."""
+
+    def __init__(self, reason: Reason, *, present: bool = True) -> None:
+        super().__init__(str(reason))
+        self.reason = reason
+        self.present = present  # False when the sensor looks empty

@@ -1,0 +1,78 @@
+"""A bundle: a manifest and the network it describes. The runtime knows bundles, never methods."""
+
+import hashlib
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, ValidationError
+
+from edge_vein.capture.sensor import Modality, Sensor
+from edge_vein.errors import VeinError
+from edge_vein.imaging.region import PREPROCESSING, check_supported
+from edge_vein.settings import Settings, explain
+
+DEFAULT_BUNDLE = Path(__file__).parent / "default_bundle"
+MANIFEST = "manifest.json"
+NETWORK = "model.int8.onnx"
+
+
+class Calibration(Settings):
+    """The Gumbel distribution that bounds the match strengths of strangers."""
+
+    location: float
+    scale: float = Field(gt=0)
+    identities: int = Field(ge=0)
+    measured_on: list[str]
+
+
+class Manifest(Settings):
+    format: Literal[1] = 1
+    method: str
+    modalities: list[Modality]
+    preprocessing: str
+    template: Literal["grid"]
+    calibration: Calibration
+    trained_on: str
+    parity: dict[str, float]  # what export measured between torch, FP32 and INT8
+    sha256: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Bundle:
+    manifest: Manifest
+    files: dict[str, bytes]
+
+    @classmethod
+    def load(cls, folder: str | PathLike[str] | None = None) -> "Bundle":
+        home = DEFAULT_BUNDLE if folder is None else Path(folder)
+        try:
+            return cls.from_files({name: (home / name).read_bytes() for name in (MANIFEST, NETWORK)})
+        except OSError as error:
+            raise VeinError(f"{home} is not a bundle: {error.filename}: {error.strerror}.") from None
+        except VeinError as error:
+            raise VeinError(f"{home}: {error}") from None
+
+    @classmethod
+    def from_files(cls, files: dict[str, bytes]) -> "Bundle":
+        try:
+            manifest = Manifest.model_validate_json(files[MANIFEST].decode("utf-8-sig", "replace"))
+        except ValidationError as error:
+            raise VeinError(f"{MANIFEST}: {explain(error)}") from None
+        if manifest.sha256.get(NETWORK) != hashlib.sha256(files[NETWORK]).hexdigest():
+            raise VeinError(
+                f"{NETWORK} is not the file that the manifest describes. Copy or export it again."
+            )
+        if manifest.preprocessing != PREPROCESSING:
+            raise VeinError(
+                f"The bundle needs preprocessing {manifest.preprocessing}, and this is {PREPROCESSING}."
+            )
+        return cls(manifest, files)
+
+    def check_reads(self, sensor: Sensor) -> None:
+        check_supported(sensor)
+        if sensor.modality not in self.manifest.modalities:
+            raise VeinError(
+                f"The bundle reads {' and '.join(self.manifest.modalities)}, not {sensor.modality}."
+            )

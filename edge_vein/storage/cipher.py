@@ -1,0 +1,49 @@
+"""Authenticated encryption under the key file."""
+
+import json
+import os
+import stat
+from pathlib import Path
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+from edge_vein.errors import StoreError
+from edge_vein.storage.files import written_whole
+
+_KEY_BYTES = 32
+_NONCE_BYTES = 12
+
+
+class Cipher:
+    """Sealed data opens only under the label it was sealed with, so it cannot be moved to another record."""
+
+    def __init__(self, key_file: Path) -> None:
+        if not key_file.exists():
+            raise StoreError(
+                f"The key {key_file} is missing. Put it back: the store cannot be read without it."
+            )
+        if stat.S_IMODE(key_file.stat().st_mode) & 0o077:
+            raise StoreError(f"Other users can reach the key. Run: chmod 600 {key_file}")
+        key = key_file.read_bytes()
+        if len(key) != _KEY_BYTES:
+            raise StoreError(f"The key {key_file} is damaged: it has {len(key)} bytes, not {_KEY_BYTES}.")
+        self._aes = AESGCM(key)
+
+    @staticmethod
+    def create_key(key_file: Path) -> None:
+        with written_whole(key_file) as draft:
+            draft.write_bytes(os.urandom(_KEY_BYTES))
+
+    def seal(self, data: bytes, *label: object) -> bytes:
+        nonce = os.urandom(_NONCE_BYTES)
+        return nonce + self._aes.encrypt(nonce, data, json.dumps(label).encode())
+
+    def unseal(self, sealed: bytes, *label: object) -> bytes:
+        try:
+            return self._aes.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], json.dumps(label).encode())
+        except (InvalidTag, TypeError, ValueError):
+            what = " ".join(map(str, label[:2]))
+            raise StoreError(
+                f"The store's {what} is damaged or altered, or the key is another store's."
+            ) from None

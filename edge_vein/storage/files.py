@@ -1,0 +1,40 @@
+"""Private files that survive a power cut whole or not at all."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def written_whole(path: Path) -> Iterator[Path]:
+    """Yields an empty draft of mode 0600, which becomes `path` once it is on the disk."""
+    draft = path.with_name(path.name + ".draft")
+    draft.unlink(missing_ok=True)
+    draft.touch(0o600, exist_ok=False)
+    try:
+        yield draft
+        with _opened(draft) as file:
+            os.fsync(file)
+        draft.replace(path)
+        with _opened(path.parent) as folder:
+            os.fsync(folder)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    with _opened(folder) as handle:
+        fcntl.flock(handle, fcntl.LOCK_EX)
+        yield
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[int]:
+    handle = os.open(path, os.O_RDONLY)
+    try:
+        yield handle
+    finally:
+        os.close(handle)

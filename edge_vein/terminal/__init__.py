@@ -1,0 +1,1 @@
+"""The door terminal: a state machine, and the daemon that feeds it."""

@@ -1,0 +1,1 @@
+"""Everything wired to the door. Knows nothing of veins."""
