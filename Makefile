@@ -1,0 +1,46 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+DATA ?= $(or $(EDGE_VEIN_DATA),../shared/data)
+# The release that the shipped bundle was trained with.
+TORCH ?= torch==2.13.0
+
+.PHONY: demo test lint benchmark figures bundle
+
+demo: $(VENV)/.runtime
+	$(BIN)/edge-vein demo
+
+test: $(VENV)/.workstation
+	$(BIN)/pytest
+
+lint: $(VENV)/.workstation
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: $(VENV)/.runtime
+	$(BIN)/python benchmarks/speed.py
+
+figures: $(VENV)/.runtime
+	$(BIN)/python benchmarks/accuracy.py $(DATA)
+
+# The shipped bundle. Its weights see synthetic veins alone; real sets give two calibration constants.
+SYNTHETIC := build/synthetic-finger-frames build/synthetic-finger-regions build/synthetic-palms
+bundle: $(VENV)/.workstation
+	rm -rf $(SYNTHETIC) build/veincode
+	$(BIN)/edge-vein synthesize build/synthetic-finger-frames --identities 700 --seed 101
+	$(BIN)/edge-vein synthesize build/synthetic-finger-regions --identities 400 --seed 102 --framing roi
+	$(BIN)/edge-vein synthesize build/synthetic-palms --identities 600 --seed 103 --modality palm
+	$(BIN)/vein-train veincode $(SYNTHETIC) --out build/veincode
+	$(BIN)/vein-export build/veincode --out edge_vein/inference/default_bundle \
+		--calibrate-on $(DATA)/sdumla $(DATA)/fvusm $(DATA)/polyu-palm --people tuning
+
+$(VENV)/.runtime: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.workstation: $(VENV)/.runtime
+	$(BIN)/pip install --quiet '$(TORCH)' --editable '.[workstation,dev]'
+	touch $@

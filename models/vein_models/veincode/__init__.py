@@ -1,0 +1,1 @@
+"""The default method: a grid of bit cells, learnt from pairs of views."""
