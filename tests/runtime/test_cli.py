@@ -1,0 +1,79 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from edge_vein.cli.main import main
+
+
+@pytest.fixture
+def run(capsys):
+    def run_command(*arguments):
+        status = main([str(argument) for argument in arguments])
+        printed = capsys.readouterr()
+        return status, printed.out + printed.err
+
+    return run_command
+
+
+def test_enroll_identify_verify_users_remove(run, state, finger_files):
+    ada, stranger = finger_files[:2]
+    assert run("enroll", "ada", *ada[:3], "--state", state, "--admin") == (
+        0,
+        "Enrolled ada from 3 of 3 images.\n",
+    )
+    status, printed = run("identify", ada[4], "--state", state, "--json")
+    decision = json.loads(printed)
+    assert decision.pop("score") > 4
+    assert (status, decision) == (0, {"accepted": True, "identity": "ada", "reason": "match"})
+    assert run("identify", stranger[0], "--state", state)[0] == 1
+    assert [run("verify", "ada", image, "--state", state)[0] for image in (ada[5], stranger[0])] == [0, 1]
+    assert run("users", "--state", state) == (0, "ada\tadministrator\n")
+    assert run("remove", "ada", "--state", state)[0] == 0
+    assert run("users", "--state", state, "--json") == (0, "[]\n")
+
+
+def test_errors_name_their_cause_and_exit_2(run, recognizer, state, tmp_path, finger_files):
+    empty, good = tmp_path / "empty.png", finger_files[3][0]
+    empty.touch()
+    for arguments, cause in [
+        (("identify", empty, "--state", state), "empty.png"),
+        (("identify", tmp_path / "absent.png", "--state", state), "absent.png"),
+        (("enroll", "cy", good, empty, "--state", state), "empty.png"),
+        (("enroll", "cy", good, "--state", tmp_path / "new", "--model", tmp_path), "not a bundle"),
+        (("identify", good, "--state", tmp_path / "typo"), "no store"),
+        (("remove", "cy", "--state", state), "No one named"),
+        (("evaluate", tmp_path), "sensor.toml"),
+        (("synthesize", tmp_path, "--identities", 1), "not empty"),
+    ]:
+        status, printed = run(*arguments)
+        assert status == 2 and cause in printed and "Traceback" not in printed
+    assert recognizer.identities() == ["ada", "bo"]
+
+
+@pytest.mark.parametrize("kind", [(), ("--framing", "roi"), ("--modality", "palm")])
+def test_seed_gives_the_same_set(run, tmp_path, kind):
+    def files(name, seed, identities=2):
+        assert run("synthesize", tmp_path / name, "--identities", identities, "--seed", seed, *kind)[0] == 0
+        return [file.read_bytes() for file in sorted((tmp_path / name).glob("*/*"))]
+
+    first = files("a", 1)
+    assert len(set(first)) == 12
+    assert first == files("b", 1, identities=3)[:12]
+    assert not set(first) & set(files("c", 2))
+
+
+def test_demo_shows_enrolment_entry_and_refusal_without_torch(tmp_path):
+    program = "import sys; sys.modules.update(torch=None, onnx=None)\n"
+    program += "from edge_vein.cli.main import main; sys.exit(main())"
+    done = subprocess.run(
+        [sys.executable, "-c", program, "demo"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    enrolled, entry, refusal = done.stdout.splitlines()[-3:]
+    assert (
+        enrolled.endswith("enrolled")
+        and entry.endswith("unlocked for 3000 ms")
+        and refusal.endswith("denied")
+    )

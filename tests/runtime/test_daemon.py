@@ -1,0 +1,97 @@
+"""The real daemon, as a process."""
+
+import pytest
+
+from edge_vein import Recognizer
+from edge_vein.capture.dataset import Dataset
+from edge_vein.cli.main import main
+from edge_vein.terminal.virtual_door import CONFIG, VirtualDoor
+from vein_bridge.panel import Signal
+
+
+def door_with_admin(folder, images):
+    door = VirtualDoor(folder)
+    assert main(["enroll", "admin", *map(str, images[:3]), "--admin", "--state", str(door.state)]) == 0
+    return door
+
+
+def enrol_by_button(door, admin, placements):
+    assert (door.press(), door.present(admin)) == (Signal.SHOW_ADMIN, Signal.PLACE)
+    return [door.present(image) for image in placements]
+
+
+def enrol_restart_and_enter(folder, admin, member, strangers):
+    door = door_with_admin(folder, admin)
+    with door.running() as daemon:
+        assert door.present(member[3]) is Signal.DENIED
+        assert enrol_by_button(door, admin[3], member[:3]) == [Signal.PLACE, Signal.PLACE, Signal.ENROLLED]
+        daemon.kill()
+    assert door.pulses_ms == []
+    with door.running() as daemon:
+        for entries, start in enumerate(range(0, len(strangers), 4), 1):
+            for stranger in strangers[start : start + 4]:  # a fifth failure would pause the reader
+                assert door.present(stranger[3]) is Signal.DENIED
+            assert door.pulses_ms == [3000] * (entries - 1)
+            assert door.present(member[3 + entries % 3]) is Signal.GRANTED
+            assert door.pulses_ms == [3000] * entries
+    assert daemon.returncode == 0
+
+
+def test_real_finger_enrolled_by_button_opens_the_door_after_a_restart_and_no_other_does(tmp_path, data):
+    fingers = list(Dataset.open(data / "sdumla").identities.values())
+    enrol_restart_and_enter(
+        tmp_path, admin=fingers[0], member=fingers[6], strangers=fingers[1:6] + fingers[7:30]
+    )
+
+
+def test_synthetic_finger_does_the_same(tmp_path, finger_files):
+    enrol_restart_and_enter(tmp_path, finger_files[0], finger_files[1], finger_files[2:10])
+
+
+def test_different_fingers_do_not_become_one_identity(tmp_path, finger_files):
+    door = door_with_admin(tmp_path, finger_files[0])
+    with door.running():
+        placements = [*finger_files[1][:2], finger_files[2][0]]
+        assert enrol_by_button(door, finger_files[0][3], placements)[-1] is Signal.ENROLMENT_FAILED
+        assert door.present(finger_files[2][1]) is Signal.DENIED
+
+
+def test_held_finger_gives_one_placement(tmp_path, finger_files):
+    door = door_with_admin(tmp_path, finger_files[0])
+    door.config.write_text(CONFIG + "[door]\nenrolment_timeout_s = 3")
+    with door.running():
+        enrol_by_button(door, finger_files[0][3], [])
+        door.show_camera(*finger_files[1][:3])
+        assert [door.next_signal(), door.next_signal()] == [Signal.PLACE, Signal.TIMED_OUT]
+
+
+def test_empty_store_does_not_open_enrolment_to_whoever_is_there(tmp_path, finger_files):
+    door = VirtualDoor(tmp_path)
+    with door.running():
+        assert (door.press(), door.present(finger_files[0][0])) == (Signal.SHOW_ADMIN, Signal.DENIED)
+
+
+def test_camera_fault_ends_an_enrolment_and_removal_needs_no_restart(tmp_path, finger_files):
+    door = door_with_admin(tmp_path, finger_files[0])
+    with door.running():
+        enrol_by_button(door, finger_files[0][3], finger_files[1][:2])
+        assert (door.present(tmp_path / "missing.png"), door.next_signal()) == (Signal.FAULT, Signal.READY)
+        assert door.present(finger_files[1][2]) is Signal.DENIED
+        with Recognizer.open(door.state) as recognizer:
+            recognizer.remove("admin")
+        assert door.present(finger_files[0][4]) is Signal.DENIED
+    assert door.pulses_ms == [] and "missing.png" in door.log.read_text()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (CONFIG + "[door]\nunlock_ms = 90000", "door.unlock_ms is 90000"),
+        (CONFIG + "[door]\nunlok_ms = 900", "door.unlok_ms is not a known key"),
+        (CONFIG.replace('kind = "virtual"\n', "", 1), "camera.kind is missing"),
+    ],
+)
+def test_bad_configuration_stops_start_up(tmp_path, capsys, text, cause):
+    (tmp_path / "door.toml").write_text(text)
+    assert main(["run", "--config", str(tmp_path / "door.toml")]) == 2
+    assert cause in capsys.readouterr().err

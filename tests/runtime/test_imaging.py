@@ -1,0 +1,76 @@
+import cv2
+import numpy as np
+import pytest
+
+import fakes
+from edge_vein import EnrollmentError, Reason, Recognizer, Sensor
+from edge_vein.capture.images import to_jpeg
+from edge_vein.imaging.reasons import Unusable
+from edge_vein.imaging.region import find_region
+
+
+def moved(image, right=0, down=0):
+    return cv2.warpAffine(image, np.float32([[1, 0, right], [0, 1, down]]), image.shape[::-1], borderValue=10)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "reason"),
+    [
+        (lambda image: np.full_like(image, 60), Reason.NO_FINGER),
+        (lambda image: image // 20, Reason.TOO_DARK),
+        (lambda image: cv2.multiply(image, 5), Reason.TOO_BRIGHT),
+        (lambda image: moved(image, down=90), Reason.MOVE_TO_CENTRE),
+        (lambda image: moved(image, down=-90), Reason.MOVE_TO_CENTRE),
+        (lambda image: moved(image, right=-200), Reason.MOVE_FURTHER_IN),
+    ],
+)
+def test_bad_placement_gets_advice(recognizer, fingers, spoil, reason):
+    for finger in fingers[:6]:
+        image = spoil(finger[4])
+        decision = recognizer.identify(image)
+        assert (decision.accepted, decision.reason, decision.try_again) == (False, reason, True)
+        assert recognizer.scores(image) == {}
+        with pytest.raises(EnrollmentError, match=str(reason)):
+            recognizer.enroll("cy", [image])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda image: moved(image, down=35),
+        lambda image: moved(image, right=50, down=-35),
+        lambda image: image // 3,
+        lambda image: np.where(image < 35, 230, image).astype(np.uint8),  # light leaks around the finger
+        lambda image: cv2.warpAffine(image, cv2.getRotationMatrix2D((160, 120), 8, 1), (320, 240)),
+        lambda image: cv2.resize(image, (1280, 960)),
+    ],
+)
+def test_owner_is_known_in_another_place_light_or_size(recognizer, fingers, change):
+    assert [recognizer.identify(change(finger[4])).identity for finger in fingers[:3]] == ["ada", "bo", None]
+
+
+def test_rotate_turns_anticlockwise(state, fingers):
+    upright = np.rot90(fingers[0][0], -1)
+    turned = find_region(upright.astype(np.float32), Sensor(rotate=90))
+    assert np.array_equal(turned.flat, find_region(fingers[0][0].astype(np.float32), Sensor()).flat)
+    with Recognizer.open(state, Sensor(rotate=90)) as recognizer:
+        assert recognizer.enroll("ada", [upright]) == 1
+
+
+@pytest.mark.parametrize("pattern", fakes.PATTERNS)
+@pytest.mark.parametrize(
+    ("sensor", "shape", "on_tube"),
+    [
+        (Sensor(), (240, 320), False),
+        (Sensor(), (240, 320), True),
+        (Sensor(framing="roi"), (100, 300), False),
+        (Sensor(modality="palm", framing="roi"), (128, 128), False),
+    ],
+)
+def test_image_without_veins_is_never_usable(pattern, sensor, shape, on_tube):
+    rng = np.random.default_rng(0)
+    for _ in range(60):
+        image = fakes.picture(rng, pattern, shape, on_tube)
+        for form in (image, cv2.imdecode(np.frombuffer(to_jpeg(image), np.uint8), 0)):
+            with pytest.raises(Unusable):
+                find_region(form.astype(np.float32), sensor)

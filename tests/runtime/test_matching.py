@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+
+from edge_vein.inference.bundle import Calibration
+from edge_vein.matching import align, elm
+from edge_vein.matching.gallery import Ranking
+from edge_vein.matching.score import score
+from edge_vein.matching.template import Probe, Stack, Template
+
+CALIBRATION = Calibration(location=3, scale=0.8, identities=100, measured_on=[])
+
+
+def template(descriptors, valid=True):
+    return Template.from_descriptors(descriptors, np.broadcast_to(valid, (72, 160)))
+
+
+def strength(first, second):
+    return Probe(first).strengths(Stack([second]))[0]
+
+
+def random_descriptors(seed):
+    return np.random.default_rng(seed).standard_normal((18, 40, 32), np.float32)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_agreement_equals_a_plain_count(seed):
+    first, second = np.random.default_rng(seed).integers(0, 2**32, (2, 2, 6, 8), np.uint32)
+    got = align.agreement(align.as_words(first), align.at_every_shift(second, (2, 3))).reshape(5, 7)
+
+    def ternary(cells):
+        signs, masks = np.unpackbits(cells[..., None].view(np.uint8), axis=-1).astype(int)
+        return (2 * signs - 1) * masks
+
+    padded = np.pad(ternary(second), ((2, 2), (3, 3), (0, 0)))
+    want = [[np.sum(ternary(first) * padded[y : y + 6, x : x + 8]) for x in range(7)] for y in range(5)]
+    assert np.array_equal(got, want)
+
+
+@pytest.mark.parametrize("shift", [(0, 0), (8, 0), (-8, 13), (3, -13)])
+def test_any_shift_within_reach_is_found(shift):
+    descriptors = random_descriptors(0)
+    enrolled, overlap = template(descriptors), np.prod(1 - np.abs(shift) / (16, 38))
+    found = strength(template(np.roll(descriptors, shift, (0, 1))), enrolled)
+    assert found == pytest.approx(strength(enrolled, enrolled) * np.sqrt(overlap), rel=0.1)
+    assert strength(template(random_descriptors(1)), template(descriptors)) < 5
+
+
+def test_a_tilted_pattern_is_followed():
+    descriptors = random_descriptors(0)
+    tilted = np.hstack([np.roll(strip, n - 4, 0) for n, strip in enumerate(np.split(descriptors, 10, 1))])
+    assert strength(template(tilted), template(descriptors)) > 0.8 * strength(
+        template(tilted), template(tilted)
+    )
+
+
+def test_a_sliver_or_nothing_cannot_match_strongly():
+    descriptors, sliver = random_descriptors(0), np.zeros((72, 160), bool)
+    assert strength(template(descriptors, sliver), template(descriptors)) == 0
+    sliver[:4, :16] = True
+    assert strength(template(descriptors, sliver), template(descriptors)) < 5
+
+
+def test_score_is_minus_log10_of_the_false_match_rate():
+    best_of_three = np.random.default_rng(0).gumbel(3, 0.8, (1_000_000, 3)).max(axis=1)
+    scores = score(best_of_three, 3, CALIBRATION)
+    for level in (1, 2, 3):
+        assert np.mean(scores >= level) == pytest.approx(10.0**-level, rel=0.1)
+
+
+def test_score_is_finite_and_never_falls():
+    scores = score(np.linspace(0, 2000, 20_000), 32, CALIBRATION)
+    assert np.isfinite(scores).all() and scores[0] == 0 and (np.diff(scores) >= 0).all()
+
+
+def test_elm_learns_to_discount_an_identity_that_resembles_others():
+    enrolment = np.array([[100.0, 4, 20], [4, 100, 20], [4, 4, 100]])
+    weights = elm.fit(enrolment, np.arange(3))
+    assert np.allclose(elm.outputs(enrolment, weights), np.eye(3))
+    assert elm.outputs(np.array([19.0, 4, 20]), weights).argmax() == 0
+
+
+def test_elm_chooses_only_among_those_who_pass():
+    def decide(scores):
+        return Ranking(["a", "b", "c"], np.array(scores), np.array([0.1, 0.5, 0.9])).decide(1e-4).identity
+
+    assert decide([9.0, 8.0, 4.4]) == "b"
+    assert decide([4.4, 4.4, 4.4]) is None

@@ -1,0 +1,95 @@
+import json
+
+import numpy as np
+import onnx
+import pytest
+import torch
+
+from edge_vein import VeinError
+from edge_vein.cli.main import main as edge_vein
+from edge_vein.inference.bundle import DEFAULT_BUNDLE, NETWORK
+from edge_vein.terminal.virtual_door import CONFIG
+from vein_export import export
+from vein_export.cli import main as vein_export
+from vein_export.convert import to_int8, to_onnx
+from vein_export.parity import check_parity
+from vein_models import train
+from vein_models.cli import main as vein_train
+from vein_models.run import Run
+from vein_models.veincode.loss import separation_loss
+from vein_models.veincode.network import build_network
+
+
+def train_five_steps(folder, out):
+    return vein_train(["veincode", str(folder), "--out", str(out), "--steps", "5"])
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory, finger_folder):
+    folder = tmp_path_factory.mktemp("run")
+    assert train_five_steps(finger_folder, folder) == 0
+    return folder
+
+
+def test_short_run_gives_a_bundle_that_evaluates_but_cannot_guard_a_door(
+    run, finger_folder, tmp_path, capsys
+):
+    assert vein_export([str(run), "--out", str(tmp_path / "bundle")]) == 0
+    capsys.readouterr()
+    assert edge_vein(["evaluate", str(finger_folder), "--model", str(tmp_path / "bundle"), "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["rank1_percent"] > 50
+    (tmp_path / "door.toml").write_text('model = "bundle"\n' + CONFIG)
+    assert edge_vein(["run", "--config", str(tmp_path / "door.toml")]) == 2
+    assert "calibrated on 4 identities" in capsys.readouterr().err
+
+
+def test_interrupted_run_resumes_to_the_same_weights(run, finger_folder, tmp_path, monkeypatch, capsys):
+    save = Run.save
+
+    def save_and_stop(*arguments, **parts):
+        save(*arguments, **parts)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(train, "_CHECKPOINT_EVERY", 2)
+        patch.setattr(Run, "save", save_and_stop)
+        assert train_five_steps(finger_folder, tmp_path) == 130
+    assert vein_export([str(tmp_path), "--out", str(tmp_path / "bundle")]) == 2
+    assert "stopped at step 2 of 5" in capsys.readouterr().err
+    assert train_five_steps(finger_folder, tmp_path) == 0
+    unbroken, resumed = build_network(), build_network()
+    Run(run).restore(network=unbroken)
+    Run(tmp_path).restore(network=resumed)
+    torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict(), rtol=0, atol=0)
+
+
+def test_export_refuses_int8_that_drifts(run, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(export, "to_int8", lambda model, examples: to_int8(model, [e / 20 for e in examples]))
+    assert vein_export([str(run), "--out", str(tmp_path / "bundle")]) == 2
+    assert "int8_error" in capsys.readouterr().err and not (tmp_path / "bundle").exists()
+
+
+def test_parity_notices_another_network():
+    example = np.random.default_rng(0).standard_normal((72, 160), np.float32)
+    other = to_onnx(build_network().eval(), example)
+    with pytest.raises(VeinError, match="fp32_error"):
+        check_parity(build_network().eval(), other, other, [example])
+
+
+def test_loss_prefers_codes_that_are_stable_and_unlike_others():
+    codes, noise = torch.randn((2, 8, 32, 16, 24), generator=torch.Generator().manual_seed(0))
+    alike = codes[:1].expand_as(codes)
+    assert (
+        separation_loss(codes, codes) < separation_loss(codes, codes + noise) < separation_loss(alike, alike)
+    )
+
+
+def test_shipped_bundle_is_small_and_in_the_form_that_tensorrt_reads():
+    assert sum(file.stat().st_size for file in DEFAULT_BUNDLE.iterdir()) < 2_000_000
+    model = onnx.load(DEFAULT_BUNDLE / NETWORK)
+    assert (model.ir_version, model.opset_import[0].version) == (8, 17)
+    tensors = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
+    zero_points = [
+        tensors[node.input[2]] for node in model.graph.node if node.op_type.endswith("uantizeLinear")
+    ]
+    assert zero_points and all(point.dtype == np.int8 and not point.any() for point in zero_points)
