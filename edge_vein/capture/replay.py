@@ -30,5 +30,8 @@ class ReplayCamera:
         self._frames_left -= 1
         return self._frame
 
+    def set_exposure(self, share: float) -> None:
+        """Replayed images keep the exposure that they were taken with."""
+
     def close(self) -> None:
         """The feed is opened for each read, so nothing is held."""

@@ -5,17 +5,17 @@ from functools import cache
 import cv2
 import numpy as np
 
-from edge_vein.capture.sensor import Framing
+from edge_vein.capture.sensor import Sensor
 from edge_vein.imaging.reasons import Reason, Unusable
 
 # Each comment gives the least that real captures showed.
 _LEAST_OVER_NOISE = {"frame": 6.0, "roi": 2.2}  # 15 and 3.1
 _LEAST_BREADTH = 0.032  # 0.054
 _LEAST_CONTRAST = 4e-4  # 7e-4
-_LEAST_COARSE_CONTRAST = {"frame": 7e-3, "roi": 4e-3}  # 1e-2 and 5e-3
+_LEAST_COARSE_CONTRAST = {"finger": {"frame": 7e-3, "roi": 4e-3}, "palm": {"roi": 7e-3}}  # 1e-2, 5e-3, 1e-2
 
 
-def check_pattern(pixels: np.ndarray, flat: np.ndarray, framing: Framing) -> None:
+def check_pattern(pixels: np.ndarray, flat: np.ndarray, sensor: Sensor) -> None:
     window, cycles, across = _spectrum_layout(flat.shape)
     power = np.abs(np.fft.rfft2(_without_lines(flat) * window)) ** 2
 
@@ -27,15 +27,16 @@ def check_pattern(pixels: np.ndarray, flat: np.ndarray, framing: Framing) -> Non
 
     veins, contrast = band(0.04, 0.1), _contrast(pixels)
     # Unrolling a narrow finger smooths its noise across, so a frame's noise is read along it.
-    noise = band(0.17, 0.3) & (across < 0.1 if framing == "frame" else True)
+    noise = band(0.17, 0.3) & (across < 0.1 if sensor.framing == "frame" else True)
     total = np.sum(np.abs(np.fft.rfft2(flat * window))[cycles > 0.02] ** 2)
+    coarse_contrast = contrast * level(band(0.035, 0.07)) / level(band(0.09, 0.15))
     if not (
-        level(veins) > _LEAST_OVER_NOISE[framing] * level(noise)
+        level(veins) > _LEAST_OVER_NOISE[sensor.framing] * level(noise)
         # Veins fill their whole band, where stripes and grids fill a few points.
         and level(veins) * veins.sum() > _LEAST_BREADTH * total
         and contrast > _LEAST_CONTRAST
         # JPEG hides the finest noise. What it leaves is faint, and does not grow towards coarse scales.
-        and contrast * level(band(0.035, 0.07)) > _LEAST_COARSE_CONTRAST[framing] * level(band(0.09, 0.15))
+        and coarse_contrast > _LEAST_COARSE_CONTRAST[sensor.modality][sensor.framing]
     ):
         raise Unusable(Reason.NO_VEINS)
 

@@ -45,7 +45,7 @@ def find_region(grey: np.ndarray, sensor: Sensor) -> Region:
     quality.check_exposure(pixels[:, tissue])
     valid = readable(pixels) & tissue
     region = Region(pixels, valid & ~blemishes(pixels), flatten(pixels, valid))
-    check_pattern(pixels, region.flat, sensor.framing)
+    check_pattern(pixels, region.flat, sensor)
     return region
 
 

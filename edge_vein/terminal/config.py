@@ -1,24 +1,14 @@
 """The daemon's configuration file. Its paths are relative to the file."""
 
 from pathlib import Path
-from typing import Literal
 
 from pydantic import Field
 
 from edge_vein.capture.sensor import Sensor
 from edge_vein.matching.score import DEFAULT_FALSE_ACCEPT_RATE
 from edge_vein.settings import Settings
-
-
-class CameraConfig(Settings):
-    kind: Literal["virtual"]
-    feed: Path
-
-
-class PanelConfig(Settings):
-    kind: Literal["virtual"]
-    button: Path
-    outputs: Path
+from edge_vein.terminal.cameras import CameraConfig
+from edge_vein.terminal.panels import PanelConfig
 
 
 class DoorConfig(Settings):

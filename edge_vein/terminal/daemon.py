@@ -8,17 +8,17 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from edge_vein.capture.camera import Camera
-from edge_vein.capture.replay import ReplayCamera
 from edge_vein.errors import VeinError
 from edge_vein.inference.bundle import Bundle, Calibration
 from edge_vein.recognizer import Recognizer
+from edge_vein.terminal.cameras import open_camera
 from edge_vein.terminal.config import Config, DoorConfig
 from edge_vein.terminal.enrolment import enrol_placements
 from edge_vein.terminal.events import Enrol, EnrolmentEnded, Event, Pressed, Tick, Unlock
 from edge_vein.terminal.machine import Machine
+from edge_vein.terminal.panels import open_panel
 from edge_vein.terminal.reader import Reader
-from vein_bridge.panel import Panel, Signal
-from vein_bridge.virtual import VirtualPanel
+from vein_bridge.panel import Input, Panel, Signal
 
 FEWEST_CALIBRATION_IDENTITIES = 100  # about 10,000 pairs of strangers, to see a rate of 1 in 10,000
 _RETRY_SECONDS = 0.2
@@ -50,7 +50,7 @@ class Terminal:
                 faulty = False
 
     def _step(self) -> None:
-        self._handle(Pressed() if self._panel.button_pressed() else Tick())
+        self._handle(Pressed() if Input.PRESS in self._panel.poll() else Tick())
         self._recognizer.identities()  # an unreadable store is a fault now, not at the next finger
         if presented := self._reader.see(self._camera.read()):
             log.info("%s, score %.1f", presented.decision.reason, presented.decision.score)
@@ -100,10 +100,8 @@ def run_daemon(config_file: Path) -> None:
             log.warning(
                 "The button cannot enrol anyone yet. First run: edge-vein enroll NAME IMAGE... --admin"
             )
-        camera = devices.enter_context(closing(ReplayCamera(home / config.camera.feed)))
-        panel = devices.enter_context(
-            closing(VirtualPanel(home / config.panel.button, home / config.panel.outputs))
-        )
+        camera = devices.enter_context(closing(open_camera(config.camera, home)))
+        panel = devices.enter_context(closing(open_panel(config.panel, home)))
         Terminal(recognizer, camera, panel, config.door).run(stop)
 
 

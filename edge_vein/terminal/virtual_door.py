@@ -11,7 +11,7 @@ from pathlib import Path
 from edge_vein.capture.replay import LIFT
 from edge_vein.errors import VeinError
 from vein_bridge.line_feed import LineFeed
-from vein_bridge.panel import Signal
+from vein_bridge.panel import Input, Signal
 
 CONFIG = """\
 state = "state"
@@ -22,7 +22,7 @@ feed = "camera.txt"
 
 [panel]
 kind = "virtual"
-button = "button.txt"
+inputs = "inputs.txt"
 outputs = "panel.jsonl"
 """
 _PATIENCE_SECONDS = 120  # the first start compiles the matcher
@@ -46,8 +46,8 @@ class VirtualDoor:
             finally:
                 self._daemon.terminate()
 
-    def press(self) -> Signal:
-        self._append("button.txt", "press")
+    def press(self, what: Input = Input.PRESS) -> Signal:
+        self._append("inputs.txt", what.value)
         return self.next_signal()
 
     def present(self, image: Path) -> Signal:

@@ -1,4 +1,4 @@
-"""What the terminal needs from the button, the lights and the relay."""
+"""What the terminal needs from the buttons, the lights and the relay."""
 
 from enum import Enum
 from typing import Protocol
@@ -17,14 +17,35 @@ class Signal(Enum):
     ENROLLED = "enrolled"
     ALREADY_ENROLLED = "already enrolled"
     ENROLMENT_FAILED = "enrolment failed"
+    CHOOSE_REMOVAL = "show the finger to remove"
+    REMOVED = "removed"
+    REMOVAL_FAILED = "removal failed"
     CANCELLED = "cancelled"
     TIMED_OUT = "timed out"
     FAULT = "fault"
 
 
+class Input(Enum):
+    PRESS = "press"  # the enrolment button, released before HOLD_SECONDS
+    HOLD = "hold"  # the same button, once it has been down for HOLD_SECONDS
+    EXIT = "exit"
+    DOOR_OPENED = "door opened"
+    DOOR_CLOSED = "door closed"
+
+
+HOLD_SECONDS = 3
+
+
+class PanelFault(OSError):
+    """The panel is missing or silent. A later `poll` tries again by itself."""
+
+
 class Panel(Protocol):
-    def button_pressed(self) -> bool:
-        """True once for each press. Never waits."""
+    def poll(self) -> list[Input]:
+        """What happened since the last call. Never waits. It is also the heartbeat: call it every 0.5 s."""
+
+    def set_light(self, brightness: float) -> None:
+        """The near-infrared light, from 0 (off) to 1."""
 
     def show(self, signal: Signal) -> None: ...
 

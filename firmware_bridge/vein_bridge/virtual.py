@@ -4,18 +4,22 @@ import json
 from pathlib import Path
 
 from vein_bridge.line_feed import LineFeed
-from vein_bridge.panel import Signal
+from vein_bridge.panel import Input, Signal
 
 
 class VirtualPanel:
-    """The line `press` in `button` presses the button. Lights and relay append JSON lines to `outputs`."""
+    """Each line of `inputs` names an Input. Lights and relay append JSON lines to `outputs`."""
 
-    def __init__(self, button: Path, outputs: Path) -> None:
-        self._button = LineFeed(button)
+    def __init__(self, inputs: Path, outputs: Path) -> None:
+        self._inputs = LineFeed(inputs)
         self._outputs = outputs.open("a", buffering=1)
 
-    def button_pressed(self) -> bool:
-        return self._button.next_line() == "press"
+    def poll(self) -> list[Input]:
+        line = self._inputs.next_line()
+        return [known for known in Input if known.value == line]
+
+    def set_light(self, brightness: float) -> None:
+        """Replayed images keep the light that they were taken in."""
 
     def show(self, signal: Signal) -> None:
         self._outputs.write(json.dumps({"signal": signal.value}) + "\n")

@@ -1,6 +1,7 @@
 from contextlib import closing
 
 from vein_bridge.line_feed import LineFeed
+from vein_bridge.panel import Input
 from vein_bridge.virtual import VirtualPanel
 
 
@@ -28,5 +29,5 @@ def test_feed_survives_being_emptied(tmp_path):
 def test_press_counts_once_and_opening_the_panel_moves_nothing(tmp_path):
     with closing(VirtualPanel(tmp_path / "button", tmp_path / "outputs")) as panel:
         (tmp_path / "button").write_text("press\n")
-        assert [panel.button_pressed(), panel.button_pressed()] == [True, False]
+        assert [panel.poll(), panel.poll()] == [[Input.PRESS], []]
     assert (tmp_path / "outputs").read_text() == ""
