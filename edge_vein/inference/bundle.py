@@ -1,4 +1,4 @@
-"""A bundle: a manifest and the network it describes. The runtime knows bundles, never methods."""
+"""A bundle: a manifest, a network and its reference outputs. The runtime knows bundles, never methods."""
 
 import hashlib
 from dataclasses import dataclass
@@ -11,11 +11,14 @@ from pydantic import Field, ValidationError
 from edge_vein.capture.sensor import Modality, Sensor
 from edge_vein.errors import VeinError
 from edge_vein.imaging.region import PREPROCESSING, check_supported
+from edge_vein.inference.reference import Reference, Shape, unpack_references
 from edge_vein.settings import Settings, explain
 
 DEFAULT_BUNDLE = Path(__file__).parent / "default_bundle"
 MANIFEST = "manifest.json"
 NETWORK = "model.int8.onnx"
+REFERENCES = "references.npz"
+_HASHED = (NETWORK, REFERENCES)
 
 
 class Calibration(Settings):
@@ -48,7 +51,7 @@ class Bundle:
     def load(cls, folder: str | PathLike[str] | None = None) -> "Bundle":
         home = DEFAULT_BUNDLE if folder is None else Path(folder)
         try:
-            return cls.from_files({name: (home / name).read_bytes() for name in (MANIFEST, NETWORK)})
+            return cls.from_files({name: (home / name).read_bytes() for name in (MANIFEST, *_HASHED)})
         except OSError as error:
             raise VeinError(f"{home} is not a bundle: {error.filename}: {error.strerror}.") from None
         except VeinError as error:
@@ -60,15 +63,22 @@ class Bundle:
             manifest = Manifest.model_validate_json(files[MANIFEST].decode("utf-8-sig", "replace"))
         except ValidationError as error:
             raise VeinError(f"{MANIFEST}: {explain(error)}") from None
-        if manifest.sha256.get(NETWORK) != hashlib.sha256(files[NETWORK]).hexdigest():
-            raise VeinError(
-                f"{NETWORK} is not the file that the manifest describes. Copy or export it again."
-            )
+        for name in _HASHED:
+            if manifest.sha256.get(name) != hashlib.sha256(files[name]).hexdigest():
+                raise VeinError(
+                    f"{name} is not the file that the manifest describes. Copy or export it again."
+                )
         if manifest.preprocessing != PREPROCESSING:
             raise VeinError(
                 f"The bundle needs preprocessing {manifest.preprocessing}, and this is {PREPROCESSING}."
             )
         return cls(manifest, files)
+
+    def reference(self, shape: Shape) -> Reference:
+        references = unpack_references(self.files[REFERENCES])
+        if shape not in references:
+            raise VeinError(f"The bundle has no reference outputs for regions of {shape}. Export it again.")
+        return references[shape]
 
     def check_reads(self, sensor: Sensor) -> None:
         check_supported(sensor)

@@ -1,19 +1,21 @@
 """Runs a bundle's network on onnxruntime."""
 
-from pathlib import Path
-
 import numpy as np
 import onnxruntime
 
 INPUT = "flat"
+OUTPUT = "descriptors"
 
 
 class Network:
+    name = "onnxruntime"
+
     def __init__(self, onnx_model: bytes) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # a run is too short to share out, and idle workers spin
-        if not _has_vnni():
-            options.add_session_config_entry("session.x64quantprecision", "1")
+        # Without this, x86 CPUs that lack VNNI saturate INT8 sums silently. It costs the others a
+        # quarter of a millisecond, which is too little to risk a wrong guess about the CPU.
+        options.add_session_config_entry("session.x64quantprecision", "1")
         self._session = onnxruntime.InferenceSession(onnx_model, options, providers=["CPUExecutionProvider"])
 
     def describe(self, flat: np.ndarray) -> np.ndarray:
@@ -21,8 +23,5 @@ class Network:
         (descriptors,) = self._session.run(None, {INPUT: flat[None, None]})
         return np.moveaxis(descriptors[0], 0, -1)
 
-
-def _has_vnni() -> bool:
-    """Without VNNI, x86 saturates INT8 sums silently unless onnxruntime takes a slower path."""
-    cpu = Path("/proc/cpuinfo")
-    return cpu.exists() and "vnni" in cpu.read_text()
+    def close(self) -> None:
+        """A session holds only memory, which goes with the object."""

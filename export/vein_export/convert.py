@@ -12,9 +12,7 @@ import onnx
 import torch
 from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantType, quantize_static
 
-from edge_vein.inference.network import INPUT
-
-_OUTPUT = "descriptors"
+from edge_vein.inference.network import INPUT, OUTPUT
 
 
 def to_onnx(network: torch.nn.Module, example: np.ndarray) -> bytes:
@@ -27,8 +25,8 @@ def to_onnx(network: torch.nn.Module, example: np.ndarray) -> bytes:
             (torch.from_numpy(example)[None, None],),
             file,  # type: ignore[arg-type]
             input_names=[INPUT],
-            output_names=[_OUTPUT],
-            dynamic_axes={INPUT: {2: "height", 3: "width"}, _OUTPUT: {2: "rows", 3: "columns"}},
+            output_names=[OUTPUT],
+            dynamic_axes={INPUT: {2: "height", 3: "width"}, OUTPUT: {2: "rows", 3: "columns"}},
             opset_version=17,
             dynamo=False,
         )

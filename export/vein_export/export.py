@@ -12,10 +12,12 @@ from edge_vein.errors import VeinError
 from edge_vein.evaluation.calibrate import calibrate
 from edge_vein.evaluation.trial import run_trial
 from edge_vein.imaging.region import PREPROCESSING
-from edge_vein.inference.bundle import MANIFEST, NETWORK, Manifest
+from edge_vein.inference.bundle import MANIFEST, NETWORK, REFERENCES, Manifest
 from edge_vein.inference.network import Network
+from edge_vein.inference.reference import pack_references
 from vein_export.convert import to_int8, to_onnx
 from vein_export.parity import check_parity
+from vein_export.references import make_references
 from vein_models.data import split, usable_regions
 from vein_models.methods import METHODS
 from vein_models.run import Run
@@ -37,6 +39,7 @@ def export(run: Run, bundle: Path, calibration_sets: Sequence[Dataset] = ()) -> 
     int8 = to_int8(fp32, examples)
     parity = check_parity(network, fp32, int8, _examples(kept_back))
     runtime = Network(int8)
+    files = {NETWORK: int8, REFERENCES: pack_references(make_references(runtime))}
     sources = ", ".join(f"{dataset.name} ({len(dataset.identities)} identities)" for dataset in trained)
     manifest = Manifest(
         method=recipe.method,
@@ -46,10 +49,11 @@ def export(run: Run, bundle: Path, calibration_sets: Sequence[Dataset] = ()) -> 
         calibration=calibrate([run_trial(dataset, runtime) for dataset in calibration_sets or kept_back]),
         trained_on=f"{sources}; {recipe.steps} steps, seed {recipe.seed}",
         parity=parity,
-        sha256={NETWORK: hashlib.sha256(int8).hexdigest()},
+        sha256={name: hashlib.sha256(content).hexdigest() for name, content in files.items()},
     )
     bundle.mkdir(parents=True, exist_ok=True)
-    (bundle / NETWORK).write_bytes(int8)
+    for name, content in files.items():
+        (bundle / name).write_bytes(content)
     (bundle / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n")
     return manifest
 

@@ -7,8 +7,9 @@ import torch
 
 from edge_vein.errors import VeinError
 from edge_vein.inference.network import Network
+from edge_vein.inference.reference import relative_error
 
-# Error relative to how much the descriptors vary over the region, on the worst image.
+# On the worst image.
 _LIMITS = {"fp32_error": 1e-3, "int8_error": 0.2}
 
 
@@ -21,7 +22,7 @@ def check_parity(
     for (name, limit), model in zip(_LIMITS.items(), (fp32, int8), strict=True):
         runtime = Network(model)
         worst = np.max(
-            [_error(runtime.describe(flat), want) for flat, want in zip(examples, truth, strict=True)]
+            [relative_error(runtime.describe(flat), want) for flat, want in zip(examples, truth, strict=True)]
         )
         if not worst <= limit:  # NaN fails too
             raise VeinError(
@@ -29,7 +30,3 @@ def check_parity(
             )
         errors[name] = round(float(worst), 6)
     return errors
-
-
-def _error(got: np.ndarray, want: np.ndarray) -> float:
-    return float(np.linalg.norm(got - want) / np.linalg.norm(want - want.mean((0, 1))))
