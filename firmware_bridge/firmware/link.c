@@ -1,0 +1,99 @@
+#include "link.h"
+
+#include <string.h>
+
+#include "frames.h"
+#include "inputs.h"
+#include "lights.h"
+#include "relay.h"
+#include "uart.h"
+
+#define LAPSE_MS 2500
+#define TICKET_MS 250
+#define GREETING_MS 250
+
+static uint16_t safe_in_ms; /* 0 while safe */
+static uint16_t greet_in_ms = 1;
+static uint8_t ticket_left_ms;
+static bool ticket_used;
+static struct ticket ticket;
+static struct status status;
+
+static void go_safe(void)
+{
+    relay_off();
+    lights_go_safe();
+    safe_in_ms = ticket_left_ms = 0;
+}
+
+static void send_status(void)
+{
+    status.inputs = inputs;
+    frames_send(STATUS, &status, sizeof status);
+    status.report++;
+}
+
+static void on_heartbeat(const struct heartbeat *heartbeat)
+{
+    bool was_safe = !safe_in_ms;
+    if (heartbeat->beat == status.beat) /* an echo is no sign of life */
+        return;
+    if (was_safe)
+        status.session = uart_fresh_number();
+    safe_in_ms = LAPSE_MS;
+    greet_in_ms = GREETING_MS;
+    lights_set_nir(heartbeat->nir_light);
+    lights_play(&heartbeat->show, was_safe); /* an old outcome must not be shown as if it were new */
+    status.beat = heartbeat->beat;
+    status.report = 0;
+    send_status();
+}
+
+static void on_ask(uint32_t request)
+{
+    if (!ticket_left_ms || request != ticket.request) { /* otherwise the host missed our answer */
+        ticket = (struct ticket){request, uart_fresh_number()};
+        ticket_left_ms = TICKET_MS;
+        ticket_used = false;
+    }
+    frames_send(TICKET, &ticket, sizeof ticket);
+}
+
+static void on_unlock(const struct unlock *unlock)
+{
+    if (!ticket_left_ms || unlock->ticket != ticket.number)
+        return;
+    if (!ticket_used)
+        relay_pulse(unlock->milliseconds);
+    ticket_used = true;
+    frames_send(UNLOCKED, &ticket.number, sizeof ticket.number);
+}
+
+void link_handle(const struct message *message, uint8_t length)
+{
+    if (message->kind == HEARTBEAT && length == sizeof message->heartbeat)
+        on_heartbeat(&message->heartbeat);
+    else if (!safe_in_ms)
+        return;
+    else if (message->kind == ASK && length == sizeof message->request)
+        on_ask(message->request);
+    else if (message->kind == UNLOCK && length == sizeof message->unlock)
+        on_unlock(&message->unlock);
+    else if (message->kind == GOODBYE && length == 0)
+        go_safe();
+}
+
+void link_tick(void)
+{
+    if (ticket_left_ms)
+        ticket_left_ms--;
+    if (safe_in_ms && --safe_in_ms == 0)
+        go_safe();
+    if (safe_in_ms && memcmp(&status.inputs, &inputs, sizeof inputs))
+        send_status();
+    /* Not only at reset: a board without the DTR line does not reset when the host reconnects. */
+    if (--greet_in_ms == 0) {
+        greet_in_ms = GREETING_MS;
+        frames_send(GREETING, &(uint8_t){LINK_VERSION}, 1);
+    }
+}
