@@ -33,7 +33,7 @@ class ArgusConfig(SourceConfig):
     kind: Literal["argus"]
     sensor_id: int = Field(default=0, ge=0, le=255, strict=True)
     sensor_mode: int | None = Field(default=None, ge=0, le=255, strict=True)
-    gain: float = Field(default=1, ge=1, le=256, strict=True)
+    gain: float = Field(default=1, ge=1, le=16, strict=True)
     python: Path = Path("/usr/bin/python3")
 
 

@@ -20,8 +20,9 @@ class FreshFrames:
         deadline = time.monotonic() + FRAME_PATIENCE_S
         while time.monotonic() < deadline:
             if stamp.time >= asked_at - MAX_AGE_S:
-                if self._same_phase(stamp):
-                    stamp = self._source.grab()
+                for _ in range(2):  # the first step may cross a gap where a full queue lost frames
+                    if self._same_phase(stamp):
+                        stamp = self._source.grab()
                 if (frame := self._source.retrieve()) is not None:
                     self._last_time = stamp.time
                     return frame

@@ -46,12 +46,10 @@ class V4l2Source:
     def __init__(self, config: V4l2Config, home: Path) -> None:
         self._config = config
         self._clock = _DriverClock(1 / config.fps)
-        # Resolved at each opening: after a replug the link may lead to another node.
-        device = os.path.realpath(home / config.device)
         # OpenCV reads this once, and would wait 10 s for a frame before the device could be closed.
         os.environ.setdefault("OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT", str(FRAME_PATIENCE_S))
         with ExitStack() as handles:
-            descriptor = _open_node(device)
+            device, descriptor = _open_node(home / config.device)
             handles.callback(os.close, descriptor)
             self._capture = cv2.VideoCapture(device, cv2.CAP_V4L2)
             handles.callback(self._capture.release)
@@ -134,10 +132,11 @@ class _DriverClock:
         self._dropped = 0
 
 
-def _open_node(device: str) -> int:
+def _open_node(name: Path) -> tuple[str, int]:
     """OpenCV does not say why a device failed to open."""
     try:
-        return os.open(device, os.O_RDWR | os.O_NONBLOCK)
+        device = str(name.resolve(strict=True))  # after a replug a link may lead to another node
+        return device, os.open(device, os.O_RDWR | os.O_NONBLOCK)
     except FileNotFoundError:
         raise CameraFault("is not there. Plug it in, or correct camera.device.") from None
     except PermissionError:

@@ -1,0 +1,197 @@
+"""The Argus and picamera2 sources, against stand-ins for GStreamer and picamera2."""
+
+import concurrent.futures
+import os
+import re
+import signal
+import sys
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import camera_fakes
+from camera_fakes import fault, opened, until
+from edge_vein.capture.cameras import argus, worker
+
+ARGUS = {"kind": "argus", "python": sys.executable, "width": 42, "height": 32}
+PICAMERA2 = {"kind": "picamera2", "width": 40, "height": 32}
+
+
+@pytest.fixture(autouse=True)
+def quick_retries(monkeypatch):
+    monkeypatch.setattr(worker, "FIRST_RETRY_S", 0.05)
+    monkeypatch.setattr(worker, "LAST_RETRY_S", 0.05)
+
+
+@pytest.fixture
+def jetson(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(camera_fakes.__file__).parent))
+    monkeypatch.setenv("FAKE_ARGUS", str(tmp_path))
+    (tmp_path / "log").touch()
+    yield tmp_path
+    assert until(lambda: not any(Path(f"/proc/{pid}").exists() for pid in children(tmp_path)))
+
+
+def children(jetson):
+    return [int(pid) for pid in re.findall(r"pid (\d+)", (jetson / "log").read_text())]
+
+
+def test_argus_changes_exposure_without_restarting(jetson):
+    with opened(**ARGUS, sensor_id=1, gain=2.5) as camera:
+        frame = until(camera.read)
+        assert (frame.dtype, frame.shape, frame.min(), frame.max()) == (np.float32, (32, 42), 200, 200)
+        camera.set_exposure(0.25)
+        assert until(camera.read).max() == 50
+    _, pipeline, *told = (jetson / "log").read_text().splitlines()
+    for part in ("sensor-id=1", 'gainrange="2.5 2.5"', 'ispdigitalgainrange="1 1"', "tnr-mode=0 ee-mode=0"):
+        assert part in pipeline
+    assert told == [
+        "exposuretimerange=20000000 20000000",
+        "PLAYING",
+        "exposuretimerange=5000000 5000000",
+        "NULL",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("failure", "cause", "remedy"),
+    [("unplugged", "No cameras available", "ribbon cable"), ("no-plugin", "no element", "apt install")],
+)
+def test_argus_failure_is_explained_and_outlived(jetson, failure, cause, remedy):
+    (jetson / failure).touch()
+    with opened(**ARGUS) as camera:
+        assert remedy in fault(camera, cause)
+        camera.set_exposure(0.5)
+        (jetson / failure).unlink()
+        assert until(camera.read).max() == 100
+
+
+def test_argus_child_that_dies_or_hangs_is_replaced(jetson, monkeypatch):
+    monkeypatch.setattr(argus, "FRAME_PATIENCE_S", 1)
+    monkeypatch.setattr(argus, "_GRACE_S", 0.1)
+    with opened(**ARGUS) as camera:
+        until(camera.read)
+        os.kill(children(jetson)[-1], signal.SIGKILL)
+        assert "nvargus-daemon" in fault(camera, "lost its GStreamer process")
+        until(camera.read)
+        (jetson / "hung").touch()
+        fault(camera, "gives no frames")
+        (jetson / "hung").unlink()
+        assert until(camera.read).max() == 200
+    assert len(children(jetson)) >= 3
+
+
+def test_argus_without_its_python_names_the_key(tmp_path):
+    with opened(tmp_path, kind="argus", python="absent") as camera:
+        assert "camera.python" in fault(camera, "cannot run")
+
+
+class Pi:
+    """A monochrome camera, and its own request. A pixel is 10 grey levels for each millisecond."""
+
+    camera_controls = (
+        "AeEnable",
+        "ExposureTime",
+        "AnalogueGain",
+        "FrameDurationLimits",
+        "NoiseReductionMode",
+    )
+
+    def __init__(self):
+        self.calls, self.held, self.hung, self.controls = [], 0, False, {}
+
+    def __call__(self, index):
+        self.calls.append(["open"][index])
+        return self
+
+    def create_preview_configuration(self, main, controls):
+        return {"main": {**main, "size": tuple(side & ~1 for side in main["size"])}, "controls": controls}
+
+    def configure(self, configuration):
+        self.configuration, self.controls = configuration, {}
+        self.set_controls(configuration["controls"])
+
+    def camera_configuration(self):
+        return self.configuration
+
+    def set_controls(self, controls):
+        assert set(controls) <= set(self.camera_controls)
+        self.controls |= controls
+
+    def start(self):
+        self.calls.append("start")
+
+    def capture_request(self, wait):
+        assert wait is not True and wait > 0
+        if self.hung:
+            raise concurrent.futures.TimeoutError
+        self.held += 1
+        return self
+
+    def get_metadata(self):
+        return {"SensorTimestamp": time.monotonic_ns(), "FrameDuration": 33333}
+
+    def make_array(self, stream):
+        width, height = self.configuration[stream]["size"]
+        planes = np.full((height * 3 // 2, 64), 255, np.uint8)
+        planes[:height, :width] = self.controls["ExposureTime"] // 100
+        return planes
+
+    def release(self):
+        self.held -= 1
+
+    def cancel_all_and_flush(self):
+        self.calls.append("cancel")
+
+    def close(self):
+        self.calls.append("close")
+
+
+@pytest.fixture
+def pi(monkeypatch):
+    monkeypatch.setitem(sys.modules, "picamera2", SimpleNamespace(Picamera2=(pi := Pi())))
+    yield pi
+    assert (pi.held, pi.calls.count("close")) == (0, pi.calls.count("open"))
+
+
+def test_picamera2_gives_the_grey_plane_with_manual_controls(pi):
+    with opened(**PICAMERA2, gain=2) as camera:
+        camera.set_exposure(0.25)
+        frame = until(camera.read)
+    assert (frame.dtype, frame.shape, frame.min(), frame.max()) == (np.float32, (32, 40), 50, 50)
+    assert pi.controls == {
+        "AeEnable": False,
+        "ExposureTime": 5000,
+        "AnalogueGain": 2,
+        "FrameDurationLimits": (33333, 33333),
+        "NoiseReductionMode": 0,
+    }
+
+
+def test_picamera2_that_hangs_is_cancelled_closed_and_reopened(pi):
+    with opened(**PICAMERA2) as camera:
+        camera.set_exposure(0.5)
+        until(camera.read)
+        pi.hung = True
+        assert "ribbon cable" in fault(camera, "stopped sending")
+        pi.hung = False
+        assert until(camera.read).max() == 100
+    assert pi.calls[:6] == ["open", "start", "cancel", "close", "open", "start"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause", "key"),
+    [({"index": 1}, "is not there", "camera.index"), ({"width": 41}, "gives 40x32", "camera.width")],
+)
+def test_picamera2_fault_names_the_key(pi, keys, cause, key):
+    with opened(**PICAMERA2 | keys) as camera:
+        assert key in fault(camera, cause)
+
+
+def test_absent_picamera2_says_how_to_install_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "picamera2", None)
+    with opened(**PICAMERA2) as camera:
+        assert "--system-site-packages" in fault(camera, "needs picamera2")
