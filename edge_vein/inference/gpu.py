@@ -27,11 +27,12 @@ def open_engine(bundle: Bundle, shape: Shape, folder: Path, *, must_keep: bool =
     """The cached engine if it passes the check, or else a new one. Use it on the calling thread alone."""
     model, reference = bundle.files[NETWORK], bundle.reference(shape)
     trt, cuda = _libraries()
+    log.info("Setting up TensorRT %s. Until it is ready, onnxruntime serves.", trt.__version__)
     with _current_context(cuda) as gpu, closing(Engine(trt, cuda, shape)) as engine:
         cache = EngineCache(folder, model, trt.__version__, gpu, shape)
         with cache.attempt():
             if not _load_cached(engine, cache, reference):
-                log.info("Building a TensorRT engine for %s. Until it is ready, onnxruntime serves.", gpu)
+                log.info("Building a TensorRT engine for %s.", gpu)
                 plan = build_engine(trt, model, shape)
                 _load_checked(engine, plan, reference)
                 _keep(plan, cache, must_keep)

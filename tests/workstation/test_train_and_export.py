@@ -7,12 +7,16 @@ import torch
 
 from edge_vein import VeinError
 from edge_vein.cli.main import main as edge_vein
-from edge_vein.inference.bundle import DEFAULT_BUNDLE, NETWORK
+from edge_vein.imaging.region import REGION_SHAPES
+from edge_vein.inference.bundle import DEFAULT_BUNDLE, NETWORK, Bundle
+from edge_vein.inference.network import Network
 from edge_vein.terminal.virtual_door import CONFIG
+from fake_gpu import FakeGpu
 from vein_export import export
 from vein_export.cli import main as vein_export
 from vein_export.convert import to_int8, to_onnx
 from vein_export.parity import check_parity
+from vein_export.references import make_references
 from vein_models import train
 from vein_models.cli import main as vein_train
 from vein_models.run import Run
@@ -41,6 +45,22 @@ def test_short_run_gives_a_bundle_that_evaluates_but_cannot_guard_a_door(
     (tmp_path / "door.toml").write_text('model = "bundle"\n' + CONFIG)
     assert edge_vein(["run", "--config", str(tmp_path / "door.toml")]) == 2
     assert "calibrated on 4 identities" in capsys.readouterr().err
+
+
+def test_export_writes_references_that_owe_nothing_to_the_run_and_can_build_engines(
+    run, tmp_path, monkeypatch
+):
+    gpu = FakeGpu().install(monkeypatch)
+    assert (
+        vein_export([str(run), "--out", str(tmp_path / "bundle"), "--engine", str(tmp_path / "cache")]) == 0
+    )
+    assert gpu.builds == 1 and len(list((tmp_path / "cache").glob("72x160-*.engine"))) == 1
+    without_the_run = make_references(Network(Bundle.load().files[NETWORK]))
+    for shape, shipped in zip(REGION_SHAPES.values(), without_the_run, strict=True):
+        new = Bundle.load(tmp_path / "bundle").reference(shape)
+        np.testing.assert_array_equal(new.flat, shipped.flat)
+        with pytest.raises(VeinError, match="from the bundle's reference"):
+            shipped.check(new.descriptors)
 
 
 def test_interrupted_run_resumes_to_the_same_weights(run, finger_folder, tmp_path, monkeypatch, capsys):
