@@ -13,9 +13,9 @@ from edge_vein.capture.images import Image, read_grey
 from edge_vein.capture.sensor import Sensor
 from edge_vein.errors import EnrollmentError, ImageError, VeinError
 from edge_vein.imaging.reasons import Reason, Unusable
-from edge_vein.inference.bundle import NETWORK
-from edge_vein.inference.network import Network
-from edge_vein.matching.encoder import encode
+from edge_vein.imaging.region import REGION_SHAPES, Region, find_region
+from edge_vein.inference.backends import Backend, open_backend
+from edge_vein.matching.encoder import describe
 from edge_vein.matching.gallery import BLOCK_SIZE, Block, Decision, Identity, Ranking, rank
 from edge_vein.matching.score import DEFAULT_FALSE_ACCEPT_RATE
 from edge_vein.matching.template import Template
@@ -38,26 +38,27 @@ class Recognizer:
         model: str | PathLike[str] | None = None,
         false_accept_rate: float = DEFAULT_FALSE_ACCEPT_RATE,
         key_file: str | PathLike[str] | None = None,
+        backend: Backend = "onnxruntime",
     ) -> "Recognizer":
         """`false_accept_rate` is per attempt by a stranger, against everyone enrolled."""
         if not 0 < false_accept_rate < 1:
             raise VeinError(f"false_accept_rate is {false_accept_rate}. It must lie between 0 and 1.")
         store = open_store(Path(state), sensor, model, None if key_file is None else Path(key_file))
         try:
-            return cls(store, false_accept_rate)
+            return cls(store, false_accept_rate, backend, Path(state) / "engines")
         except BaseException:
             store.close()
             raise
 
-    def __init__(self, store: Store, false_accept_rate: float) -> None:
+    def __init__(self, store: Store, false_accept_rate: float, backend: Backend, engines: Path) -> None:
         self.sensor = store.sensor
         self.calibration = store.bundle.manifest.calibration
         self.false_accept_rate = false_accept_rate
         self._store = store
-        self._network = Network(store.bundle.files[NETWORK])
         self._lock = threading.Lock()
         with store.transaction():
             self._blocks = store.blocks()
+        self.network = open_backend(store.bundle, REGION_SHAPES[self.sensor.modality], backend, engines)
 
     def __enter__(self) -> "Recognizer":
         return self
@@ -66,6 +67,7 @@ class Recognizer:
         self.close()
 
     def close(self) -> None:
+        self.network.close()
         with self._lock:
             self._store.close()
 
@@ -122,7 +124,14 @@ class Recognizer:
 
     def encode(self, image: Image) -> Template:
         """Raises Unusable, with the reason."""
-        return encode(_read(image), self.sensor, self._network)
+        return self.describe(find_region(_read(image), self.sensor))
+
+    def describe(self, region: Region) -> Template:
+        return describe(region, self.network)
+
+    def refresh(self) -> None:
+        """Takes in other processes' changes, as every method does. Raises if the store is unreadable."""
+        self._current()
 
     def rank(self, template: Template) -> Ranking:
         return rank(template, self._current().values(), self.calibration)
@@ -135,7 +144,7 @@ class Recognizer:
         for number, image in enumerate(given, 1):
             try:
                 grey = _read(image)
-                template = encode(grey, self.sensor, self._network)
+                template = self.describe(find_region(grey, self.sensor))
                 captures[template.cells.tobytes()] = template, pack_frame(grey)  # a repeat adds nothing
             except Unusable as unusable:
                 refusals.append(

@@ -63,7 +63,7 @@ def _grey(pixels: np.ndarray) -> np.ndarray:
     else:
         grey = pixels.astype(np.float32)
     if pixels.dtype != np.uint8:
-        grey *= np.float32(255 / _full_scale(pixels))
+        grey = np.minimum(grey * np.float32(255 / _full_scale(pixels)), 255)
     return grey
 
 

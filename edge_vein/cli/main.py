@@ -10,8 +10,11 @@ from typing import Any, get_args
 from edge_vein.capture.dataset import People
 from edge_vein.capture.sensor import Framing, Modality
 from edge_vein.cli import people, sets
+from edge_vein.cli.bench import bench
 from edge_vein.cli.demo import demo
+from edge_vein.cli.doctor import doctor
 from edge_vein.cli.shell import at_least, run_command
+from edge_vein.inference.backends import Backend
 from edge_vein.terminal.daemon import run_daemon
 
 
@@ -49,9 +52,19 @@ def _parser() -> argparse.ArgumentParser:
     add = command("run", _run, "run the door terminal")
     add("--config", metavar="FILE", type=Path, required=True)
 
+    add = command("doctor", doctor, "check the model, store, pins, camera and light")
+    add("--config", metavar="FILE", type=Path, required=True)
+    add("--button", action="store_true", help="also wait for a press of the enrolment button")
+    add("--save", metavar="DIR", type=Path, help="save a picture of every stage; they are biometric data")
+
+    add = command("bench", bench, "time each stage on this device, with synthetic veins", model)
+    add("--identities", metavar="N", type=at_least(1), default=100)
+    add("--sensor", metavar="FILE", type=Path)
+    add("--backend", choices=get_args(Backend), default="auto")
+
     add = command("enroll", people.enroll, "enrol one finger or hand", state, model)
     add("name", metavar="NAME")
-    add("images", metavar="IMAGE", type=Path, nargs="+")
+    add("images", metavar="IMAGE", type=Path, nargs="*", help="none: use the running daemon's sensor")
     add(
         "--sensor",
         metavar="FILE",

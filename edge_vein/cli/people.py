@@ -1,24 +1,37 @@
-"""The commands that work on a state folder."""
+"""The commands that work on a state folder: through the daemon if one runs on it, else directly."""
 
 import json
 from argparse import Namespace
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict
 
 from edge_vein.capture.images import read_grey
 from edge_vein.capture.sensor import Sensor
-from edge_vein.errors import StoreError
+from edge_vein.errors import StoreError, VeinError
 from edge_vein.matching.gallery import Decision
 from edge_vein.recognizer import Recognizer
 from edge_vein.storage.state import STORE_FILE
+from edge_vein.terminal.control.client import Daemon
+from edge_vein.terminal.machine import PLACEMENTS
 
 
 def enroll(arguments: Namespace) -> None:
     for image in arguments.images:
         read_grey(image)  # a broken file is an error, even beside good ones
-    sensor = arguments.sensor and Sensor.load(arguments.sensor)
-    with Recognizer.open(arguments.state, sensor, arguments.model, key_file=arguments.key_file) as recognizer:
-        kept = recognizer.enroll(arguments.name, arguments.images, admin=arguments.admin)
-    print(f"Enrolled {arguments.name} from {kept} of {len(arguments.images)} images.")
+    daemon, name = Daemon(arguments.state), arguments.name
+    running = daemon.is_running()
+    if running and (arguments.sensor or arguments.model):
+        raise VeinError("The running daemon has its own sensor and bundle. Leave out --sensor and --model.")
+    if not arguments.images:
+        if not running:
+            raise VeinError(f"Name some images, or start the daemon on {arguments.state} to use its sensor.")
+        print(f"Place the finger on the sensor {PLACEMENTS} times, and lift it in between.", flush=True)
+        daemon.enroll_at_sensor(name, admin=arguments.admin)
+        print(f"Enrolled {name}.")
+        return
+    with nullcontext(daemon) if running else _new_or_existing(arguments) as recognizer:
+        kept = recognizer.enroll(name, arguments.images, admin=arguments.admin)
+    print(f"Enrolled {name} from {kept} of {len(arguments.images)} images.")
 
 
 def identify(arguments: Namespace) -> int:
@@ -48,8 +61,15 @@ def remove(arguments: Namespace) -> None:
     print(f"Removed {arguments.name}.")
 
 
-def _existing(arguments: Namespace) -> Recognizer:
+def _new_or_existing(arguments: Namespace) -> Recognizer:
+    sensor = arguments.sensor and Sensor.load(arguments.sensor)
+    return Recognizer.open(arguments.state, sensor, arguments.model, key_file=arguments.key_file)
+
+
+def _existing(arguments: Namespace) -> AbstractContextManager[Recognizer | Daemon]:
     """A mistyped folder must not look like a door where no one is enrolled."""
+    if (daemon := Daemon(arguments.state)).is_running():
+        return nullcontext(daemon)
     if not (arguments.state / STORE_FILE).exists():
         raise StoreError(f"There is no store in {arguments.state}. Check the path, or enrol someone first.")
     return Recognizer.open(arguments.state, key_file=arguments.key_file)

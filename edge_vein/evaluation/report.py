@@ -12,6 +12,7 @@ from edge_vein.evaluation.charts import Axis, chart
 from edge_vein.evaluation.figures import identity_scores, pair_scores
 from edge_vein.evaluation.rates import det_curve
 from edge_vein.evaluation.trial import Trial
+from edge_vein.imaging.pictures import flat_picture
 from edge_vein.imaging.reasons import Unusable
 from edge_vein.imaging.region import find_region
 from edge_vein.inference.bundle import Calibration
@@ -99,7 +100,7 @@ def _pairs(trial: Trial, scores: np.ndarray, order: np.ndarray) -> str:
 def _picture(file: Path, trial: Trial) -> str:
     grey, note = read_grey(file), ""
     try:
-        grey = np.clip(128 + 45 * find_region(grey, trial.dataset.sensor).flat, 0, 255)
+        grey = flat_picture(find_region(grey, trial.dataset.sensor).flat)
     except Unusable as unusable:
         note = f"{unusable}<br>"
     return f'<img alt="" src="data:image/jpeg;base64,{base64.b64encode(to_jpeg(grey)).decode()}">{note}'

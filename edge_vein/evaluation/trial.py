@@ -15,9 +15,9 @@ from edge_vein.capture.dataset import Dataset
 from edge_vein.capture.images import read_grey
 from edge_vein.errors import VeinError
 from edge_vein.imaging.reasons import Unusable
-from edge_vein.imaging.region import check_supported
+from edge_vein.imaging.region import check_supported, find_region
 from edge_vein.inference.network import Network
-from edge_vein.matching.encoder import encode
+from edge_vein.matching.encoder import describe
 from edge_vein.matching.template import Probe, Stack, Template
 
 MAX_IMAGES = 20_000  # every pair is compared, so time and memory grow with the square
@@ -60,7 +60,7 @@ def run_trial(dataset: Dataset, network: Network) -> Trial:
 
     def template(file: Path) -> Template | None:
         try:
-            return encode(read_grey(file), dataset.sensor, network)
+            return describe(find_region(read_grey(file), dataset.sensor), network)
         except Unusable as unusable:
             refusals.append(str(unusable))
             return None

@@ -27,6 +27,10 @@ class Outline:
     bottom_sharpness: np.ndarray
 
     @property
+    def columns(self) -> np.ndarray:
+        return np.arange(len(self.top)) * _COLUMN_STEP
+
+    @property
     def sharpness(self) -> np.ndarray:
         return (self.top_sharpness + self.bottom_sharpness) / 2
 
@@ -48,8 +52,7 @@ def trace_outline(frame: np.ndarray) -> Outline:
 
 def unroll(frame: np.ndarray, outline: Outline, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
     """The finger as a cylinder, so that a roll becomes a shift; and which columns hold finger."""
-    columns = np.arange(len(outline.top)) * _COLUMN_STEP
-    present = _present(outline)
+    columns, present = outline.columns, _present(outline)
     x = np.linspace(*_SPAN, shape[1])
     first, last = columns[present][[0, -1]]
     top, bottom = (

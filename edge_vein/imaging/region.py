@@ -17,6 +17,16 @@ REGION_SHAPES = {"finger": (72, 160), "palm": (112, 112)}
 
 
 @dataclass(frozen=True)
+class Tissue:
+    pixels: np.ndarray
+    columns: np.ndarray  # which of them hold tissue
+
+    @property
+    def levels(self) -> np.ndarray:
+        return self.pixels[:, self.columns]
+
+
+@dataclass(frozen=True)
 class Region:
     pixels: np.ndarray
     valid: np.ndarray  # where clean tissue shows, neither black nor saturated
@@ -31,23 +41,31 @@ def check_supported(sensor: Sensor) -> None:
 
 
 def find_region(grey: np.ndarray, sensor: Sensor) -> Region:
-    """Raises Unusable, with the reason, for an image that must not be matched."""
-    upright = np.ascontiguousarray(np.rot90(grey, sensor.rotate // 90))
-    shape = REGION_SHAPES[sensor.modality]
-    if sensor.framing == "frame":
-        frame = _resize(upright, finger.WORKING_SIZE)
-        outline = finger.trace_outline(frame)
-        quality.check_placement(frame, outline)
-        pixels, tissue = finger.unroll(frame, outline, shape)
-    else:
-        pixels, tissue = _resize(upright, shape), np.ones(shape[1], bool)
-        quality.check_occupied(pixels)
-    quality.check_exposure(pixels[:, tissue])
-    valid = readable(pixels) & tissue
-    region = Region(pixels, valid & ~blemishes(pixels), flatten(pixels, valid))
-    check_pattern(pixels, region.flat, sensor)
-    return region
+    """Raises Unusable, with the reason, for an image that must not be matched. So do its two steps."""
+    return prepare(cut_tissue(grey, sensor), sensor)
 
 
-def _resize(image: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    return cv2.resize(image, shape[::-1], interpolation=cv2.INTER_AREA)
+def cut_tissue(grey: np.ndarray, sensor: Sensor) -> Tissue:
+    frame, shape = working_frame(grey, sensor), REGION_SHAPES[sensor.modality]
+    if sensor.framing == "roi":
+        quality.check_occupied(frame)
+        return Tissue(frame, np.ones(shape[1], bool))
+    outline = finger.trace_outline(frame)
+    quality.check_placement(frame, outline)
+    return Tissue(*finger.unroll(frame, outline, shape))
+
+
+def prepare(tissue: Tissue, sensor: Sensor) -> Region:
+    quality.check_exposure(tissue.levels)
+    valid = readable(tissue.pixels) & tissue.columns
+    flat = flatten(tissue.pixels, valid)
+    check_pattern(tissue.pixels, flat, sensor)
+    return Region(tissue.pixels, valid & ~blemishes(tissue.pixels), flat)
+
+
+def working_frame(grey: np.ndarray, sensor: Sensor) -> np.ndarray:
+    """Turned upright, and of one size whatever the camera's."""
+    rows, columns = REGION_SHAPES[sensor.modality] if sensor.framing == "roi" else finger.WORKING_SIZE
+    turns = sensor.rotate // 90
+    small = cv2.resize(grey, (rows, columns) if turns % 2 else (columns, rows), interpolation=cv2.INTER_AREA)
+    return np.ascontiguousarray(np.rot90(small, turns))

@@ -16,8 +16,11 @@ CAPTURES = 6
 
 def captures(sensor: Sensor, seed: int, identity: int, count: int = CAPTURES) -> list[np.ndarray]:
     """Images of one identity. They depend on the seed and its number, not on the size of the set."""
-    kind = (sensor.modality, sensor.framing)
-    rng = np.random.default_rng([seed, identity])
+    upright = _upright(np.random.default_rng([seed, identity]), (sensor.modality, sensor.framing), count)
+    return [np.rot90(image, -sensor.rotate // 90).copy() for image in upright]
+
+
+def _upright(rng: np.random.Generator, kind: tuple[str, str], count: int) -> list[np.ndarray]:
     if kind == ("finger", "frame"):
         anatomy, build = grow_finger(rng), render.Build(rng.uniform(50, 75), rng.uniform(0.05, 0.3))
         return [render.finger_frame(rng, anatomy, build) for _ in range(count)]

@@ -5,6 +5,7 @@ from pathlib import Path
 from pydantic import Field
 
 from edge_vein.capture.sensor import Sensor
+from edge_vein.inference.backends import Backend
 from edge_vein.matching.score import DEFAULT_FALSE_ACCEPT_RATE
 from edge_vein.settings import Settings
 from edge_vein.terminal.cameras import CameraConfig
@@ -21,6 +22,8 @@ class Config(Settings):
     state: Path
     key_file: Path | None = None
     model: Path | None = None
+    backend: Backend = "auto"
+    admin_group: str | None = None
     sensor: Sensor | None = None
     camera: CameraConfig
     panel: PanelConfig

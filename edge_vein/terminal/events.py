@@ -10,7 +10,19 @@ from vein_bridge.panel import Signal
 
 @dataclass(frozen=True)
 class Pressed:
-    """The enrolment button."""
+    """The enrolment button: briefly to enrol, held to remove."""
+
+    held: bool = False
+
+
+@dataclass(frozen=True)
+class ExitRequested:
+    """The button on the inside."""
+
+
+@dataclass(frozen=True)
+class Authorised:
+    """An administrator at a shell has asked for an enrolment."""
 
 
 @dataclass(frozen=True)
@@ -23,8 +35,13 @@ class Presented:
 
 
 @dataclass(frozen=True)
-class EnrolmentEnded:
-    stored: bool
+class Faulted:
+    """A device or the store has stopped working."""
+
+
+@dataclass(frozen=True)
+class Recovered:
+    """Everything works."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +51,7 @@ class Tick:
 
 @dataclass(frozen=True)
 class Unlock:
-    identity: str
+    identity: str | None  # None for the exit button
 
 
 @dataclass(frozen=True)
@@ -42,5 +59,10 @@ class Enrol:
     frames: tuple[np.ndarray, ...]
 
 
-Event = Pressed | Presented | EnrolmentEnded | Tick
-Action = Signal | Unlock | Enrol
+@dataclass(frozen=True)
+class Remove:
+    identity: str
+
+
+Event = Pressed | ExitRequested | Authorised | Presented | Faulted | Recovered | Tick
+Action = Signal | Unlock | Enrol | Remove

@@ -5,7 +5,19 @@ from enum import Enum, auto
 
 import numpy as np
 
-from edge_vein.terminal.events import Action, Enrol, EnrolmentEnded, Event, Presented, Pressed, Unlock
+from edge_vein.terminal.events import (
+    Action,
+    Authorised,
+    Enrol,
+    Event,
+    ExitRequested,
+    Faulted,
+    Presented,
+    Pressed,
+    Recovered,
+    Remove,
+    Unlock,
+)
 from vein_bridge.panel import Signal
 
 PLACEMENTS = 3
@@ -15,59 +27,75 @@ PAUSE_SECONDS = 30
 
 class State(Enum):
     READY = auto()
-    AUTHORISING = auto()
+    AUTHORISING_ENROLMENT = auto()
     COLLECTING = auto()
+    AUTHORISING_REMOVAL = auto()
+    CHOOSING_REMOVAL = auto()
     PAUSED = auto()
 
 
+_ONCE_AUTHORISED = {
+    State.AUTHORISING_ENROLMENT: (State.COLLECTING, Signal.PLACE),
+    State.AUTHORISING_REMOVAL: (State.CHOOSING_REMOVAL, Signal.CHOOSE_REMOVAL),
+}
+
+
 class Machine:
-    def __init__(self, enrolment_timeout_s: float) -> None:
-        self._timeout_s = enrolment_timeout_s
-        self._state = State.READY
+    def __init__(self, step_timeout_s: float) -> None:
+        self.state = State.READY
+        self._timeout_s = step_timeout_s
         self._deadline = math.inf
         self._frames: tuple[np.ndarray, ...] = ()
         self._failures = 0
 
     def handle(self, event: Event, now: float) -> list[Action]:
         """`now` is in seconds, on a clock that never goes back."""
-        if now >= self._deadline:
-            # The event is dropped: a finger that came too late for an enrolment must not open the door.
-            return self._reset(Signal.READY if self._state is State.PAUSED else Signal.TIMED_OUT)
+        paused = self.state is State.PAUSED
         match event:
-            case Pressed() | Presented() if self._state is State.PAUSED:
+            case ExitRequested():
+                return [Unlock(None)]
+            case Faulted():  # an administrator must authorise again, but a pause stands
+                return [Signal.FAULT] if paused else self._reset(Signal.FAULT)
+            case Recovered():
+                return [Signal.PAUSED] if paused else self._reset(Signal.READY)
+            case Authorised():
+                self._reset()
+                return self._await(State.COLLECTING, Signal.PLACE, now)
+            # The event is dropped: a finger that came too late for an enrolment must not open the door.
+            case _ if now >= self._deadline:
+                return self._reset(Signal.READY if paused else Signal.TIMED_OUT)
+            case Pressed() | Presented() if paused:
                 return [Signal.PAUSED]
-            case Pressed() if self._state is State.READY:
-                return self._enter(State.AUTHORISING, now + self._timeout_s, Signal.SHOW_ADMIN)
+            case Pressed(held) if self.state is State.READY:
+                state = State.AUTHORISING_REMOVAL if held else State.AUTHORISING_ENROLMENT
+                return self._await(state, Signal.SHOW_ADMIN, now)
             case Pressed():
                 return self._reset(Signal.CANCELLED)
             case Presented() if event.decision.try_again:
                 return [Signal.TRY_AGAIN]
-            case Presented() if self._state is State.COLLECTING:
+            case Presented() if self.state is State.COLLECTING:
                 return self._collect(event, now)
+            case Presented() if self.state is State.CHOOSING_REMOVAL:
+                # Administrators are removed from a shell, so the door never loses its last by a slip.
+                chosen = None if event.by_admin else event.decision.identity
+                return self._reset(Signal.REMOVAL_FAILED if chosen is None else Remove(chosen))
             case Presented():
                 return self._judge(event, now)
-            case EnrolmentEnded(stored):
-                return [Signal.ENROLLED if stored else Signal.ENROLMENT_FAILED]
         return []
 
-    def abandon_enrolment(self) -> None:
-        """After a fault, an administrator must authorise again. A pause stands."""
-        if self._state is not State.PAUSED:
-            self._reset()
-
     def _judge(self, presented: Presented, now: float) -> list[Action]:
-        identity = presented.decision.identity
-        if identity is not None and self._state is State.READY:
+        if presented.decision.accepted and self.state is State.READY:
             self._failures = 0
-            return [Unlock(identity), Signal.GRANTED]
-        if identity is not None and presented.by_admin:
+            return [Unlock(presented.decision.identity), Signal.GRANTED]
+        if presented.decision.accepted and presented.by_admin:
             self._failures = 0
-            return self._enter(State.COLLECTING, now + self._timeout_s, Signal.PLACE)
+            return self._await(*_ONCE_AUTHORISED[self.state], now)
         self._failures += 1
         if self._failures < FAILURES_BEFORE_PAUSE:
             return self._reset(Signal.DENIED)
         self._failures = 0
-        return self._enter(State.PAUSED, now + PAUSE_SECONDS, Signal.DENIED, Signal.PAUSED)
+        self.state, self._deadline = State.PAUSED, now + PAUSE_SECONDS
+        return [Signal.DENIED, Signal.PAUSED]
 
     def _collect(self, presented: Presented, now: float) -> list[Action]:
         if presented.decision.accepted:
@@ -75,12 +103,12 @@ class Machine:
         self._frames += (presented.frame,)
         if len(self._frames) == PLACEMENTS:
             return self._reset(Enrol(self._frames))
-        return self._enter(State.COLLECTING, now + self._timeout_s, Signal.PLACE)
+        return self._await(State.COLLECTING, Signal.PLACE, now)
 
-    def _enter(self, state: State, deadline: float, *actions: Action) -> list[Action]:
-        self._state, self._deadline = state, deadline
-        return list(actions)
+    def _await(self, state: State, prompt: Signal, now: float) -> list[Action]:
+        self.state, self._deadline = state, now + self._timeout_s
+        return [prompt]
 
     def _reset(self, *actions: Action) -> list[Action]:
-        self._frames = ()
-        return self._enter(State.READY, math.inf, *actions)
+        self.state, self._deadline, self._frames = State.READY, math.inf, ()
+        return list(actions)

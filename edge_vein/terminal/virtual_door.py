@@ -30,6 +30,7 @@ _PATIENCE_SECONDS = 120  # the first start compiles the matcher
 
 class VirtualDoor:
     def __init__(self, folder: Path) -> None:
+        folder.mkdir(exist_ok=True)
         self.folder = folder
         self.state, self.config, self.log = folder / "state", folder / "door.toml", folder / "daemon.log"
         self.pulses_ms: list[int] = []
@@ -47,8 +48,11 @@ class VirtualDoor:
                 self._daemon.terminate()
 
     def press(self, what: Input = Input.PRESS) -> Signal:
-        self._append("inputs.txt", what.value)
+        self.give(what)
         return self.next_signal()
+
+    def give(self, what: Input) -> None:
+        self._append("inputs.txt", what.value)
 
     def present(self, image: Path) -> Signal:
         """Places a finger and lifts it."""

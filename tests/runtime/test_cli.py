@@ -1,10 +1,13 @@
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
 from edge_vein.cli.main import main
+from edge_vein.terminal.virtual_door import VirtualDoor
+from vein_bridge.panel import Input
 
 
 @pytest.fixture
@@ -77,3 +80,28 @@ def test_demo_shows_enrolment_entry_and_refusal_without_torch(tmp_path):
         and entry.endswith("unlocked for 3000 ms")
         and refusal.endswith("denied")
     )
+
+
+def test_bench_prints_every_stage(run):
+    status, printed = run("bench", "--identities", 2, "--backend", "onnxruntime")
+    assert status == 0 and "network (onnxruntime)" in printed and printed.count(" ms") == 12
+
+
+def test_doctor_says_how_to_fix_and_saves_each_stage(run, tmp_path, finger_files):
+    door = VirtualDoor(tmp_path)
+    status, printed = run("doctor", "--config", door.config)
+    assert status == 2 and "FAIL  store" in printed and "ok    camera" in printed and not door.state.exists()
+    run("enroll", "ada", finger_files[0][0], "--state", door.state, "--admin")
+    with ThreadPoolExecutor() as shell:
+        doctor = shell.submit(run, "doctor", "--config", door.config, "--button", "--save", tmp_path / "out")
+        while wait([doctor], 0.2).not_done:
+            door.give(Input.PRESS)
+            door.show_camera(finger_files[1][0])
+    assert doctor.result()[0] == 0
+    assert sorted(file.stem for file in (tmp_path / "out").iterdir()) == [
+        "1-frame",
+        "2-outline",
+        "3-region",
+        "4-flat",
+    ]
+    assert (tmp_path / "panel.jsonl").read_text() == ""

@@ -1,12 +1,17 @@
 """The real daemon, as a process."""
 
+import json
+import os
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from edge_vein import Recognizer
 from edge_vein.capture.dataset import Dataset
 from edge_vein.cli.main import main
 from edge_vein.terminal.virtual_door import CONFIG, VirtualDoor
-from vein_bridge.panel import Signal
+from vein_bridge.panel import Input, Signal
 
 
 def door_with_admin(folder, images):
@@ -81,6 +86,77 @@ def test_camera_fault_ends_an_enrolment_and_removal_needs_no_restart(tmp_path, f
             recognizer.remove("admin")
         assert door.present(finger_files[0][4]) is Signal.DENIED
     assert door.pulses_ms == [] and "missing.png" in door.log.read_text()
+
+
+def test_held_button_removes_a_finger_and_the_exit_button_unlocks(tmp_path, finger_files):
+    admin, member = finger_files[:2]
+    door = door_with_admin(tmp_path, admin)
+    with door.running():
+        enrol_by_button(door, admin[3], member[:3])
+        assert enrol_by_button(door, admin[4], member[3:4]) == [Signal.ALREADY_ENROLLED]
+        shown = [door.press(Input.HOLD), door.present(admin[3]), door.present(member[4])]
+        assert shown == [Signal.SHOW_ADMIN, Signal.CHOOSE_REMOVAL, Signal.REMOVED]
+        assert (door.present(member[4]), door.pulses_ms) == (Signal.DENIED, [])
+        door.give(Input.EXIT)
+        assert (door.press(), door.pulses_ms) == (Signal.SHOW_ADMIN, [3000])
+
+
+def test_command_line_works_through_the_socket_without_the_key(tmp_path, finger_files, capsys):
+    door, ada = VirtualDoor(tmp_path / ("long" * 30)), finger_files[0]
+    state = ["--state", str(door.state)]
+    with door.running():
+        assert (door.state / "control.sock").stat().st_mode & 0o777 == 0o600
+        (door.state / "store.key").rename(tmp_path / "key")
+        assert main(["enroll", "ada", *map(str, ada[:3]), *state]) == 0
+        assert door.present(ada[3]) is Signal.GRANTED
+        capsys.readouterr()
+        assert main(["identify", str(ada[4]), "--json", *state]) == 0
+        remote = json.loads(capsys.readouterr().out)
+        with Recognizer.open(door.state, key_file=tmp_path / "key") as recognizer:
+            assert remote["score"] == recognizer.identify(ada[4]).score
+        assert main(["verify", "ada", str(finger_files[1][0]), *state]) == 1
+        assert [main(["remove", "ada", *state]) for _ in range(2)] == [0, 2]
+        assert door.present(ada[3]) is Signal.DENIED
+        assert main(["run", "--config", str(door.config)]) == 2
+        assert "already runs" in capsys.readouterr().err
+
+
+def test_first_administrator_enrols_at_the_sensor_from_a_shell(tmp_path, finger_files, capsys):
+    door = VirtualDoor(tmp_path)
+    command = ["enroll", "ada", "--admin", "--state", str(door.state)]
+    with door.running(), ThreadPoolExecutor() as shell:
+        cancelled = shell.submit(main, command)
+        assert (door.next_signal(), door.press(), cancelled.result()) == (Signal.PLACE, Signal.CANCELLED, 2)
+        enrolled = shell.submit(main, command)
+        assert door.next_signal() is Signal.PLACE
+        assert [door.present(image) for image in finger_files[0][:3]][-1] is Signal.ENROLLED
+        assert enrolled.result() == 0
+        assert (door.press(), door.present(finger_files[0][3])) == (Signal.SHOW_ADMIN, Signal.PLACE)
+    assert "Nothing was stored: cancelled" in capsys.readouterr().err
+
+
+def test_bad_or_silent_callers_do_not_stop_the_door(tmp_path, finger_files, monkeypatch):
+    door = door_with_admin(tmp_path, finger_files[0])
+    monkeypatch.chdir(door.state)
+    wrong_size = {"call": "identify", "pictures": [{"columns": 7, "levels": "AAAAAA=="}]}
+    with door.running(), socket.socket(socket.AF_UNIX) as silent:
+        silent.connect("control.sock")
+        for request in (b"\xff", b"{}", b'{"call": "identify"}', json.dumps(wrong_size).encode()):
+            with socket.socket(socket.AF_UNIX) as caller:
+                caller.connect("control.sock")
+                caller.sendall(request + b"\n")
+                assert list(json.loads(caller.recv(999))) == ["error"]
+        assert door.present(finger_files[0][3]) is Signal.GRANTED
+
+
+def test_systemd_hears_ready_and_then_the_watchdog(tmp_path, monkeypatch):
+    name = f"edge-vein-test-{os.getpid()}"
+    monkeypatch.setenv("NOTIFY_SOCKET", "@" + name)
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind("\0" + name)
+        systemd.settimeout(30)
+        with VirtualDoor(tmp_path).running():
+            assert [systemd.recv(99) for _ in range(3)] == [b"READY=1", b"WATCHDOG=1", b"WATCHDOG=1"]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,56 @@
+"""Times each stage from a frame to a decision, on the device that it runs on."""
+
+import logging
+import platform
+import tempfile
+import time
+from argparse import Namespace
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from tqdm import trange
+
+from edge_vein.capture.images import read_grey
+from edge_vein.capture.sensor import Sensor
+from edge_vein.imaging.region import cut_tissue, prepare
+from edge_vein.matching.template import Template
+from edge_vein.recognizer import Recognizer
+from edge_vein.synthesis.people import captures
+
+_ROUNDS = 100
+
+
+def bench(arguments: Namespace) -> None:
+    logging.basicConfig(level=logging.INFO, format="%(message)s")  # says why a back end is not used
+    sensor = Sensor.load(arguments.sensor) if arguments.sensor else Sensor()
+    times: dict[str, list[float]] = defaultdict(list)
+
+    def timed(stage: str, work: Callable[..., Any], *inputs: object) -> Any:
+        start = time.perf_counter()
+        result = work(*inputs)
+        times[stage].append(1000 * (time.perf_counter() - start))
+        return result
+
+    with (
+        tempfile.TemporaryDirectory() as state,
+        Recognizer.open(state, sensor, arguments.model, backend=arguments.backend) as recognizer,
+    ):
+        for number in trange(arguments.identities, desc="enrol", leave=False, disable=None):
+            *images, frame = captures(sensor, 2024, number, 4)
+            recognizer.enroll(str(number), images)
+        backend = recognizer.network.name
+        for _ in range(_ROUNDS):
+            tissue = timed("find the region", cut_tissue, read_grey(frame), sensor)
+            region = timed("flatten and check", prepare, tissue, sensor)
+            descriptors = timed(f"network ({backend})", recognizer.network.describe, region.flat)
+            template = timed("make the template", Template.from_descriptors, descriptors, region.valid)
+            timed("match and name", recognizer.rank, template)
+            timed("frame to decision", recognizer.identify, frame)
+    print(
+        f"{platform.machine()}, {arguments.identities} identities, {frame.shape[1]}x{frame.shape[0]} frames"
+    )
+    print(f"{'':<24}{'median':>10}{'p95':>10}")
+    for stage, samples in times.items():
+        print(f"{stage:<24}{np.median(samples):>7.2f} ms{np.quantile(samples, 0.95):>7.2f} ms")

@@ -1,0 +1,97 @@
+from collections import deque
+
+import cv2
+import numpy as np
+import pytest
+
+from edge_vein import Reason, Recognizer
+from edge_vein.capture.dataset import Dataset
+from edge_vein.capture.images import read_grey
+from edge_vein.terminal.reader import Reader
+
+DARK = np.zeros((240, 320), np.uint8)
+LIFT = [DARK] * 4
+
+
+def presentations(recognizer, frames):
+    reader = Reader(recognizer)
+    return [presented for frame in frames if (presented := reader.see(read_grey(frame)))]
+
+
+def reasons(recognizer, frames):
+    return [presented.decision.reason for presented in presentations(recognizer, frames)]
+
+
+def test_finger_left_on_the_sensor_counts_once(recognizer, fingers):
+    assert reasons(recognizer, [fingers[0][4]] * 50) == [Reason.MATCH]
+    assert reasons(recognizer, [fingers[5][4]] * 50 + LIFT) == [Reason.NO_MATCH]
+
+
+def test_frames_that_alternate_lit_and_dark_are_one_presentation(recognizer, fingers):
+    assert reasons(recognizer, [fingers[0][4], DARK] * 20) == [Reason.MATCH]
+
+
+def test_second_finger_counts_only_after_a_lift(recognizer, fingers):
+    stranger, member = [fingers[5][0]] * 20, [fingers[0][4]] * 20
+    assert reasons(recognizer, stranger + member) == [Reason.NO_MATCH]
+    assert reasons(recognizer, stranger + LIFT + member) == [Reason.NO_MATCH, Reason.MATCH]
+
+
+def test_short_presentation_is_decided_at_the_lift(recognizer, fingers):
+    assert reasons(recognizer, [fingers[5][0]] * 2 + LIFT) == [Reason.NO_MATCH]
+
+
+def test_moving_finger_is_scored_once_it_settles(recognizer, fingers):
+    sliding = [np.roll(fingers[0][4], shift, 1) for shift in (-60, -40, -20, 0, 0)]
+    assert reasons(recognizer, sliding[:-1]) == []
+    assert reasons(recognizer, sliding) == [Reason.MATCH]
+
+
+def test_best_lit_frame_is_kept_for_enrolment(recognizer, fingers):
+    good = fingers[5][0]
+    (presented,) = presentations(recognizer, [good // 4] * 2 + [good] * 5 + [good // 3] * 20)
+    assert np.array_equal(presented.frame, good)
+
+
+def test_badly_placed_finger_is_advised_once_and_may_be_put_right(recognizer, fingers):
+    member = fingers[0][4]
+    tip = np.where(np.arange(320) < 110, member, 10).astype(np.uint8)
+    assert reasons(recognizer, [tip] * 5 + [member] * 2 + LIFT) == [Reason.MATCH]
+    assert reasons(recognizer, [tip] * 5 + LIFT * 2) == [Reason.MOVE_FURTHER_IN]
+    assert reasons(recognizer, [tip] * 60 + [member] * 2) == [Reason.MOVE_FURTHER_IN, Reason.MATCH]
+
+
+def test_each_frame_gets_a_third_of_the_false_accept_rate(recognizer, fingers):
+    probe = fingers[0][4]
+    just_enough = 2 * 10 ** -recognizer.scores(probe)["ada"]  # two are enrolled
+    recognizer.false_accept_rate = 2.9 * just_enough
+    assert reasons(recognizer, [probe] * 20) == [Reason.NO_MATCH]
+    recognizer.false_accept_rate = 3.1 * just_enough
+    assert reasons(recognizer, [probe] * 20) == [Reason.MATCH]
+
+
+@pytest.mark.parametrize("translucency", [1 / 25, 1 / 6, 1, 6, 25])
+@pytest.mark.parametrize("empty_level", [0, 255])
+def test_exposure_follows_thick_and_thin_fingers(recognizer, fingers, translucency, empty_level):
+    """A stand-in camera: linear, clipped, and two frames late."""
+    reader, decided = Reader(recognizer), []
+    shares = deque([reader.exposure.share] * 2, 2)
+    for number in range(80):
+        lit = cv2.multiply(fingers[0][4], translucency * shares[0] ** 2 / 0.15)
+        frame = np.full_like(lit, empty_level) if number < 10 else lit
+        decided += filter(None, [reader.see(frame.astype(np.float32))])
+        shares.append(reader.exposure.share)
+    assert [presented.decision.identity for presented in decided] == ["ada"]
+
+
+def test_real_strangers_with_three_different_frames_keep_the_promise(data, state):
+    """At a lenient rate, so that this many attempts can show a breach."""
+    fingers = list(Dataset.open(data / "sdumla").identities.values())
+    with Recognizer.open(state, false_accept_rate=0.01) as recognizer:
+        for number, files in enumerate(fingers[:18]):
+            recognizer.enroll(str(number), files[:3])
+        frames = (
+            frame for files in fingers[18:] for frame in [f for f in files[3:] for _ in range(2)] + LIFT
+        )
+        outcomes = reasons(recognizer, frames)
+    assert len(outcomes) == 300 and outcomes.count(Reason.MATCH) <= 3
