@@ -40,6 +40,10 @@ class PanelFault(OSError):
     """The panel is missing or silent. A later `poll` tries again by itself."""
 
 
+class PanelStarting(PanelFault):
+    """The panel was just opened and has not answered yet. That is normal for a few seconds."""
+
+
 class Panel(Protocol):
     def poll(self) -> list[Input]:
         """What happened since the last call. Never waits. It is also the heartbeat: call it every 0.5 s."""

@@ -3,11 +3,12 @@
 import math
 import time
 from contextlib import suppress
+from copy import copy
 from pathlib import Path
 
 from vein_bridge.door import Door
 from vein_bridge.messages import LONGEST_PULSE_MS, Message, Status
-from vein_bridge.panel import Input, PanelFault, Signal
+from vein_bridge.panel import Input, PanelFault, PanelStarting, Signal
 from vein_bridge.patterns import Show
 from vein_bridge.serial_inputs import inputs_between
 from vein_bridge.serial_link import Link
@@ -15,7 +16,7 @@ from vein_bridge.timing import LAPSE_SECONDS, RETRY_SECONDS
 
 
 class SerialPanel:
-    """Until the first greeting `poll` reports nothing. After a fault it raises until the link is up again."""
+    """`poll` raises PanelStarting until the first answer, and after a fault PanelFault until the next."""
 
     def __init__(self, port: Path, *, door_contact: bool = False) -> None:
         self._path = port
@@ -23,7 +24,8 @@ class SerialPanel:
         self._show, self._light = Show(), 0
         self._link: Link | None = None
         self._status: Status | None = None
-        self._fault, self._retry_at = "", -math.inf
+        self._fault: PanelFault | None = PanelStarting(f"The panel on {port} has not answered yet.")
+        self._retry_at = -math.inf
         self._polled_at = time.monotonic()
         self._open()
 
@@ -43,7 +45,7 @@ class SerialPanel:
         if self._link and self._link.beat_is_due():
             self._beat()
         if self._fault:
-            raise PanelFault(self._fault)
+            raise copy(self._fault)  # raising one object again and again would grow its traceback
         return inputs
 
     def set_light(self, brightness: float) -> None:
@@ -58,16 +60,16 @@ class SerialPanel:
 
     def pulse_relay(self, milliseconds: int) -> None:
         if self._link is None or not self._link.up:
-            raise PanelFault(self._fault or f"The panel on {self._path} is not connected yet.")
+            raise PanelFault(f"Cannot unlock: the link to the panel on {self._path} is down.")
         self._link.unlock(max(0, min(milliseconds, LONGEST_PULSE_MS)))
 
     def close(self) -> None:
-        if self._link:
-            if self._link.up:
-                with suppress(PanelFault):
-                    self._link.port.send(Message.GOODBYE.pack())
-            self._link.port.close()
-        self._link, self._fault = None, "The panel is closed."
+        if self._link and self._link.up:
+            with suppress(PanelFault):
+                self._link.port.send(Message.GOODBYE.pack())
+                self._link.port.close()
+                self._link = None
+        self._fail(PanelFault("The panel is closed."))
 
     def _open(self) -> None:
         try:
@@ -80,7 +82,7 @@ class SerialPanel:
         try:
             for status in link.statuses():
                 inputs += inputs_between(self._status, status, self._door)
-                self._status, self._fault = status, ""
+                self._status, self._fault = status, None
         except PanelFault as fault:
             self._fail(fault)
         return inputs
@@ -97,4 +99,4 @@ class SerialPanel:
         if self._link:
             self._link.port.abandon()
         self._link = self._status = None
-        self._fault, self._retry_at = str(fault), time.monotonic() + RETRY_SECONDS
+        self._fault, self._retry_at = fault, time.monotonic() + RETRY_SECONDS

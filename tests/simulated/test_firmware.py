@@ -10,7 +10,7 @@ import pytest
 from simulated.firmware.board import BUTTON, DOOR, EXIT, noisy, until
 from vein_bridge.frames import Decoder, encode
 from vein_bridge.messages import TICKET_SECONDS, Message
-from vein_bridge.panel import HOLD_SECONDS, Input, PanelFault, Signal
+from vein_bridge.panel import HOLD_SECONDS, Input, PanelFault, PanelStarting, Signal
 from vein_bridge.patterns import BLUE, BUZZER, GREEN, RED, STEP_SECONDS, Show
 from vein_bridge.serial_panel import SerialPanel
 from vein_bridge.timing import LAPSE_SECONDS
@@ -29,6 +29,8 @@ class Host(SerialPanel):
     def step(self):
         try:
             self.inputs += self.poll()
+        except PanelStarting:
+            pass
         except PanelFault as fault:
             self.faults.append(str(fault))
 
@@ -229,9 +231,10 @@ def test_noise_and_every_one_bit_error_in_a_live_unlock_never_unlock(board, host
     for _ in range(20):
         board.send(chance.randbytes(1000))
         board.wait(100, host.step)
-    for byte in range(13):
+    for byte in range(13):  # the frame's length, unless the ticket needs escaping
         frame = encode(Message.UNLOCK.pack(ticket_from(board, byte), 100))
         for bit in range(8):
+            # The zero stops the next frame's END from standing in for this one's.
             board.send(frame[:byte] + bytes([frame[byte] ^ 1 << bit]) + frame[byte + 1 :] + b"\0\xc0")
         board.wait(40, host.step)
     assert board.pulses_ms() == []

@@ -1,4 +1,4 @@
-/* Runs firmware under simavr in real time: board FIRMWARE.elf
+/* Runs firmware under simavr in real time: board FIRMWARE.elf, or board BOOTLOADER.hex
  *
  * Standard input is pairs of bytes, a command and its value:
  *   b  a byte for the UART        c  which of port D's contacts are closed
@@ -8,6 +8,7 @@
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -15,10 +16,12 @@
 #include "avr_uart.h"
 #include "sim_avr.h"
 #include "sim_elf.h"
+#include "sim_hex.h"
 
 enum { PORTB_AT = 0x25, DDRB_AT = 0x24, DDRC_AT = 0x27, PORTC_AT = 0x28 };
 enum { PIND_AT = 0x29, DDRD_AT = 0x2A, PORTD_AT = 0x2B, TCCR1A_AT = 0x80, OCR1AL_AT = 0x88 };
-enum { CYCLES_PER_MS = 16000, CYCLES_PER_BYTE = 1389, SPARE_FLASH = 0x7000, CONTACTS = 0x1C, PATIENCE_MS = 5 };
+enum { CYCLES_PER_MS = 16000, CYCLES_PER_BYTE = 1389, CONTACTS = 0x1C, PATIENCE_MS = 5 };
+enum { SPARE_FLASH = 0x7000, BOOT_SECTION = 0x7C00 };
 
 static avr_t *avr;
 static uint8_t queue[65536], closed;
@@ -61,6 +64,7 @@ static void obey(uint8_t command, uint8_t value)
         say("contacts", closed = value);
     } else if (command == 'r') {
         avr_reset(avr);
+        avr_regbit_set(avr, avr->reset_flags.extrf); /* a bootloader listens only after this kind */
     } else if (command == 'h') {
         say("hang", value);
         avr->flash[SPARE_FLASH] = 0xFF, avr->flash[SPARE_FLASH + 1] = 0xCF; /* rjmp to itself */
@@ -93,7 +97,7 @@ static void run_one_ms(void)
 {
     static avr_cycle_count_t next_byte_at;
     for (avr_cycle_count_t end = avr->cycle + CYCLES_PER_MS; avr->cycle < end;) {
-        if (avr->pc == 0) {
+        if (avr->pc == avr->reset_pc) {
             say("boot", 1);
             uart_is_full = 0;
         }
@@ -108,16 +112,32 @@ static void run_one_ms(void)
     }
 }
 
-int main(int count, char **arguments)
+static void load(const char *path)
 {
     elf_firmware_t firmware = {0};
+    if (strstr(path, ".hex")) {
+        ihex_chunk_p chunks;
+        if (read_ihex_chunks(path, &chunks) < 1)
+            exit(2);
+        firmware.flash = chunks->data, firmware.flashsize = chunks->size;
+        /* Debian's Optiboot outgrows its 512 bytes. Its jumps are relative, so it runs from lower down. */
+        avr->pc = avr->reset_pc = firmware.flashbase = BOOT_SECTION;
+    } else if (elf_read_firmware(path, &firmware)) {
+        exit(2);
+    }
+    firmware.frequency = CYCLES_PER_MS * 1000;
+    avr_load_firmware(avr, &firmware);
+    avr->codeend = avr->flashend;
+}
+
+int main(int count, char **arguments)
+{
     uint32_t no_flags = 0; /* by default the UART prints, and sleeps when polled */
-    if (count != 2 || elf_read_firmware(arguments[1], &firmware))
+    if (count != 2)
         return 2;
     avr = avr_make_mcu_by_name("atmega328p");
     avr_init(avr);
-    firmware.frequency = CYCLES_PER_MS * 1000;
-    avr_load_firmware(avr, &firmware);
+    load(arguments[1]);
     avr->sleep = never_sleep;
     avr_ioctl(avr, AVR_IOCTL_UART_SET_FLAGS('0'), &no_flags);
     avr_irq_register_notify(uart(UART_IRQ_OUTPUT), on_byte, NULL);
