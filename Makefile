@@ -21,6 +21,7 @@ lint: $(VENV)/.workstation
 
 benchmark: $(VENV)/.runtime
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/terminal.py
 
 figures: $(VENV)/.runtime
 	$(BIN)/python benchmarks/accuracy.py $(DATA)

@@ -24,7 +24,8 @@ from edge_vein.storage.records import pack_frame
 from edge_vein.storage.state import open_store
 from edge_vein.storage.store import Store
 
-MAX_ENROLMENT_IMAGES = 32
+MAX_ENROLMENT_IMAGES = 1000
+MAX_CAPTURES = 32
 
 
 class Recognizer:
@@ -101,10 +102,12 @@ class Recognizer:
 
     def verify(self, name: str, image: Image) -> Decision:
         name, blocks = names.canonical(name), self._current()
-        block = blocks[_block_of(name, blocks)]
+        _block_of(name, blocks)  # an unknown name is an error, whatever the image
         try:
             return (
-                rank(self.encode(image), [block], self.calibration).only(name).decide(self.false_accept_rate)
+                rank(self.encode(image), blocks.values(), self.calibration)
+                .only(name)
+                .decide(self.false_accept_rate)
             )
         except Unusable as unusable:
             return Decision(False, None, 0.0, unusable.reason)
@@ -151,7 +154,9 @@ class Recognizer:
                     f"{f'image {number}' if isinstance(image, np.ndarray) else image}: {unusable}"
                 )
             except OSError as error:
-                raise EnrollmentError(f"Cannot read {image}: {error.strerror}.") from None
+                refusals.append(f"{image}: {error.strerror}")
+            if len(captures) == MAX_CAPTURES:
+                break
         if not captures:
             raise EnrollmentError(f"No image is usable ({'; '.join(refusals)}).")
         return list(captures.values())

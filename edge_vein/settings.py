@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from os import PathLike
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, Literal, TypeVar, get_args
 
 import tomli
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, PlainValidator, ValidationError, create_model
 
 from edge_vein.errors import VeinError
 
@@ -20,7 +20,9 @@ class Settings(BaseModel):
     @classmethod
     def load(cls: type[S], path: str | PathLike[str]) -> S:
         try:
-            return cls.model_validate(tomli.loads(Path(path).read_text("utf-8-sig")))
+            if not (keys := tomli.loads(Path(path).read_text("utf-8-sig"))):
+                raise VeinError(f"{path} has no settings. Was it saved?")
+            return cls.model_validate(keys)
         except ValidationError as error:
             raise VeinError(f"{path}: {explain(error)}") from None
         except UnicodeDecodeError:
@@ -29,6 +31,19 @@ class Settings(BaseModel):
             raise VeinError(f"{path} is not valid TOML: {error}") from None
         except OSError as error:
             raise VeinError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def by_kind(union: Any) -> PlainValidator:
+    """Reads a section as the member of `union` that its `kind` names.
+
+    Pydantic's own unions would call a wrong key `camera.v4l2.width`, which is not in the file.
+    """
+    members = {get_args(member.model_fields["kind"].annotation)[0]: member for member in get_args(union)}
+    kinds: Any = Literal[tuple(members)]
+    tag = create_model("section", kind=(kinds, ...), __config__=ConfigDict(from_attributes=True))
+    return PlainValidator(
+        lambda section: members[vars(tag.model_validate(section))["kind"]].model_validate(section)
+    )
 
 
 def explain(error: ValidationError) -> str:

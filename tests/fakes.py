@@ -49,7 +49,20 @@ def glow(rng, shape):
     return 40 + 150 * np.exp(-((y / shape[0] - 0.5) ** 2 + (x / shape[1] - rng.uniform(0.3, 0.7)) ** 2) * 4)
 
 
-PATTERNS = [blank, noise, ramp, stripes, grid, glow]
+def _radius(shape):
+    y, x = _grid(shape)
+    return np.hypot(x / shape[1] - 0.5, y / shape[0] - 0.5)
+
+
+def cone(rng, shape):
+    return 30 + rng.uniform(100, 280) * _radius(shape)
+
+
+def disc(rng, shape):
+    return 20 + 150 * (_radius(shape) < rng.uniform(0.3, 0.5))
+
+
+PATTERNS = [cone, disc, blank, noise, ramp, stripes, grid, glow]
 
 
 def picture(rng, pattern, shape, on_tube=False):

@@ -27,6 +27,8 @@ class Dataset:
         identities = {name: files for name, files in found.items() if files}
         if people != "all":
             everyone = list(dict.fromkeys(map(_person, identities)))
+            if len(everyone) == 1:
+                raise VeinError(f"{folder} holds one person, so it cannot be split. Use --people all.")
             chosen = set(everyone[people == "held-out" :: 2])
             identities = {name: files for name, files in identities.items() if _person(name) in chosen}
         if not identities:

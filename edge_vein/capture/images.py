@@ -6,7 +6,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 import PIL.Image
-import PIL.ImageOps
 
 from edge_vein.errors import ImageError
 
@@ -25,9 +24,11 @@ def read_grey(image: Image) -> np.ndarray:
         try:
             with PIL.Image.open(file, formats=_FORMATS) as picture:
                 _check_size(picture.height, picture.width)
-                PIL.ImageOps.exif_transpose(picture, in_place=True)
-                plain = picture.mode in ("L", "F") or picture.mode.startswith("I")
-                return _grey(np.asarray(picture if plain else picture.convert("RGB")))
+                picture.load()  # Pillow notices a cut-off file, but only OpenCV keeps 16 bits of colour
+            pixels = cv2.imdecode(np.fromfile(image, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
+            if pixels is None:
+                raise ImageError("Its encoding is not supported. Save it as PNG.")
+            return _grey(pixels)
         except PIL.UnidentifiedImageError:
             raise ImageError(f"{image} is not a BMP, JPEG, PGM, PNG, TIFF or WebP image.") from None
         except (ImageError, OSError, SyntaxError, ValueError, PIL.Image.DecompressionBombError) as error:
@@ -69,7 +70,8 @@ def _grey(pixels: np.ndarray) -> np.ndarray:
 
 def _full_scale(pixels: np.ndarray) -> int:
     """Cameras put 10 or 12 bits in a 16-bit array, and nothing but the values says so."""
-    if not (pixels.min() >= 0 and (peak := pixels.max()) < 2**16):
+    if not (pixels.min() >= 0 and pixels.max() < 2**16):
         raise ImageError("The image has values that are not between 0 and 65535.")
+    peak = np.quantile(pixels[::2, ::2], 0.999, method="lower")  # not a hot pixel
     depths = (1, 8, 10, 12, 14, 16) if pixels.dtype.kind == "f" else (8, 10, 12, 14, 16)
-    return next((2**bits - 1 for bits in depths if peak <= 2**bits - 1), 2**16 - 1)
+    return next((2**bits - 1 for bits in depths if peak < 2**bits), 2**16 - 1)

@@ -20,6 +20,7 @@ from edge_vein.recognizer import Recognizer
 from edge_vein.synthesis.people import captures
 
 _ROUNDS = 100
+_ENGINE_SECONDS = 600
 
 
 def bench(arguments: Namespace) -> None:
@@ -40,6 +41,9 @@ def bench(arguments: Namespace) -> None:
         for number in trange(arguments.identities, desc="enrol", leave=False, disable=None):
             *images, frame = captures(sensor, 2024, number, 4)
             recognizer.enroll(str(number), images)
+        deadline = time.monotonic() + _ENGINE_SECONDS
+        while recognizer.network.starting and time.monotonic() < deadline:
+            time.sleep(0.1)
         backend = recognizer.network.name
         for _ in range(_ROUNDS):
             tissue = timed("find the region", cut_tissue, read_grey(frame), sensor)

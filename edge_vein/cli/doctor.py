@@ -117,7 +117,7 @@ class _Doctor:
         if on < off + 3:
             raise VeinError(
                 f"The picture is no brighter with it on ({off:.0f}, then {on:.0f} of 255). Check the light's "
-                "power and wires, shade the sensor from daylight, and use a camera without an infrared filter."
+                "power and wires, shade the sensor from daylight, and check the camera for an IR filter."
             )
         return f"it raises the picture from {off:.0f} to {on:.0f} of 255"
 

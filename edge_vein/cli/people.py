@@ -2,12 +2,13 @@
 
 import json
 from argparse import Namespace
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import asdict
 
 from edge_vein.capture.images import read_grey
 from edge_vein.capture.sensor import Sensor
-from edge_vein.errors import StoreError, VeinError
+from edge_vein.errors import EnrollmentError, StoreError, VeinError
 from edge_vein.matching.gallery import Decision
 from edge_vein.recognizer import Recognizer
 from edge_vein.storage.state import STORE_FILE
@@ -61,9 +62,18 @@ def remove(arguments: Namespace) -> None:
     print(f"Removed {arguments.name}.")
 
 
-def _new_or_existing(arguments: Namespace) -> Recognizer:
-    sensor = arguments.sensor and Sensor.load(arguments.sensor)
-    return Recognizer.open(arguments.state, sensor, arguments.model, key_file=arguments.key_file)
+@contextmanager
+def _new_or_existing(arguments: Namespace) -> Iterator[Recognizer]:
+    """A first enrolment that fails leaves no store, so that the next can name another sensor."""
+    sensor, store = arguments.sensor and Sensor.load(arguments.sensor), arguments.state / STORE_FILE
+    new = not store.exists()
+    with Recognizer.open(arguments.state, sensor, arguments.model, key_file=arguments.key_file) as recognizer:
+        try:
+            yield recognizer
+        except EnrollmentError:
+            if new and not recognizer.identities():
+                store.unlink()
+            raise
 
 
 def _existing(arguments: Namespace) -> AbstractContextManager[Recognizer | Daemon]:

@@ -9,7 +9,7 @@ from edge_vein.evaluation.trial import Trial
 from edge_vein.inference.bundle import Calibration
 
 # A sensor that calibration never saw may have a heavier tail than any that it did.
-_MARGIN = 1.15
+_MARGIN = 1.4
 _TAIL_SHARE = 0.002
 _FEWEST_IN_TAIL = 30
 _BOUNDED_RATES = np.array([1e-1, 1e-2, 1e-3, 1e-4])

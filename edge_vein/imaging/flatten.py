@@ -13,14 +13,6 @@ def readable(pixels: np.ndarray) -> np.ndarray:
     return (pixels > _BLACK) & (pixels < _SATURATED)
 
 
-def blemishes(pixels: np.ndarray) -> np.ndarray:
-    """Around marks far sharper than the tissue's own detail. Dirt on the window would match everyone."""
-    light = np.log(pixels + 8)
-    detail = np.abs(cv2.GaussianBlur(light, (0, 0), 1) - cv2.GaussianBlur(light, (0, 0), 2))
-    marks = detail > 3.3 * np.quantile(detail[::2, ::2], 0.9)
-    return cv2.dilate(marks.astype(np.uint8), np.ones((9, 9), np.uint8)) > 0
-
-
 def flatten(pixels: np.ndarray, valid: np.ndarray) -> np.ndarray:
     """The network's input: zero where not valid, and of about unit contrast elsewhere."""
     weight = valid.astype(np.float32)

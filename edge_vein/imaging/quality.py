@@ -19,6 +19,7 @@ def check_placement(frame: np.ndarray, outline: Outline) -> None:
     """Is a finger lying across this frame?"""
     edged = outline.sharpness > _FAINTEST_EDGE
     present = edged.mean() > 0.2 and np.median((outline.bottom - outline.top)[edged]) >= NARROWEST_FINGER
+    present = present and max(map(_waviness, (outline.top[edged], outline.bottom[edged]))) < 3
     if light := _bad_light(frame):
         raise Unusable(light, present=bool(present))
     # With one edge outside the frame, the trace settles for a vein or a shadow.
@@ -51,8 +52,14 @@ def _bad_light(image: np.ndarray) -> Reason | None:
     return Reason.TOO_BRIGHT if np.mean(image > 245) > 0.9 else None
 
 
+def _waviness(edge: np.ndarray) -> float:
+    """In rows. A finger's edge is smooth, and a path through mottled background is not."""
+    return float(np.median(np.abs(edge[:-12] - 2 * edge[6:-6] + edge[12:])))
+
+
 def _runs_off_one_side(frame: np.ndarray) -> bool:
     rows = np.median(frame[:, ::4], axis=1)
     lit = rows > 0.4 * rows.max()
     ends = lit[:NARROWEST_FINGER], lit[-NARROWEST_FINGER:]
-    return any(near.all() and not far.any() for near, far in (ends, ends[::-1]))
+    narrow = lit.mean() < 0.65  # more is a finger with a bright background on one side
+    return narrow and any(near.all() and not far.any() for near, far in (ends, ends[::-1]))

@@ -8,7 +8,8 @@ import numpy as np
 from edge_vein.capture.sensor import Sensor
 from edge_vein.errors import VeinError
 from edge_vein.imaging import finger, quality
-from edge_vein.imaging.flatten import blemishes, flatten, readable
+from edge_vein.imaging.artefacts import asymmetric, clean_tissue
+from edge_vein.imaging.flatten import flatten
 from edge_vein.imaging.pattern import check_pattern
 
 # Templates made one way do not match probes made another, so a change to this package needs a new name.
@@ -29,7 +30,7 @@ class Tissue:
 @dataclass(frozen=True)
 class Region:
     pixels: np.ndarray
-    valid: np.ndarray  # where clean tissue shows, neither black nor saturated
+    valid: np.ndarray  # where the pattern is the person's own
     flat: np.ndarray
 
 
@@ -57,10 +58,11 @@ def cut_tissue(grey: np.ndarray, sensor: Sensor) -> Tissue:
 
 def prepare(tissue: Tissue, sensor: Sensor) -> Region:
     quality.check_exposure(tissue.levels)
-    valid = readable(tissue.pixels) & tissue.columns
-    flat = flatten(tissue.pixels, valid)
-    check_pattern(tissue.pixels, flat, sensor)
-    return Region(tissue.pixels, valid & ~blemishes(tissue.pixels), flat)
+    clean = clean_tissue(tissue.pixels) & tissue.columns
+    flat = flatten(tissue.pixels, clean)
+    valid = clean & asymmetric(flat)
+    check_pattern(tissue.pixels, flat, valid, sensor)
+    return Region(tissue.pixels, valid, flat)
 
 
 def working_frame(grey: np.ndarray, sensor: Sensor) -> np.ndarray:

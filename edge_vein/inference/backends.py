@@ -24,6 +24,10 @@ class Describer(Protocol):
     def name(self) -> str:
         """The back end that is serving now: "tensorrt" or "onnxruntime"."""
 
+    @property
+    def starting(self) -> bool:
+        """Whether an engine is still being built or loaded."""
+
     def describe(self, flat: np.ndarray) -> np.ndarray:
         """One descriptor for each cell of a flattened region: (rows, columns, channels)."""
 
@@ -53,6 +57,10 @@ class _Accelerated:
     @property
     def name(self) -> str:
         return "tensorrt" if self._gpu.serving else self._network.name
+
+    @property
+    def starting(self) -> bool:
+        return self._gpu.starting
 
     def describe(self, flat: np.ndarray) -> np.ndarray:
         with self._one_at_a_time:

@@ -9,6 +9,7 @@ OUTPUT = "descriptors"
 
 class Network:
     name = "onnxruntime"
+    starting = False
 
     def __init__(self, onnx_model: bytes) -> None:
         options = onnxruntime.SessionOptions()

@@ -37,6 +37,10 @@ class Worker:
     def serving(self) -> bool:
         return self._ready and not self._stopped
 
+    @property
+    def starting(self) -> bool:
+        return not (self._ready or self._stopped)
+
     def describe(self, flat: np.ndarray) -> np.ndarray | None:
         """None if the GPU is not ready or has failed. For one caller at a time."""
         if not self.serving:

@@ -8,7 +8,7 @@ import numpy as np
 from edge_vein.imaging.reasons import Reason
 from edge_vein.inference.bundle import Calibration
 from edge_vein.matching import elm
-from edge_vein.matching.score import score, threshold
+from edge_vein.matching.score import less_site_excess, score, threshold
 from edge_vein.matching.template import Probe, Stack, Template
 
 # Each block has its own ELM head, so that an enrolment costs the same at any gallery size.
@@ -79,4 +79,4 @@ def rank(template: Template, blocks: Iterable[Block], calibration: Calibration) 
         names += [member.name for member in block.members]
         scores.append(score(strengths, block.captures, calibration))
         votes.append(elm.outputs(strengths, block.head))
-    return Ranking(names, np.concatenate(scores), np.concatenate(votes))
+    return Ranking(names, less_site_excess(np.concatenate(scores)), np.concatenate(votes))

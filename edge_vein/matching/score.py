@@ -5,6 +5,8 @@ import numpy as np
 from edge_vein.inference.bundle import Calibration
 
 DEFAULT_FALSE_ACCEPT_RATE = 1e-4
+_USUAL_AT_MOST = 0.7  # the median stranger should score 0.3
+_CERTAINLY_THE_SAME = 15
 
 
 def score(strength: np.ndarray, captures: np.ndarray | int, calibration: Calibration) -> np.ndarray:
@@ -13,6 +15,16 @@ def score(strength: np.ndarray, captures: np.ndarray | int, calibration: Calibra
     # Far out in the tail 1 - exp(-x) is x, and exp() would underflow.
     near = np.maximum(log_chances, -30)
     return np.abs(np.log(-np.expm1(-np.exp(np.minimum(near, 30)))) + log_chances - near) / np.log(10)
+
+
+def less_site_excess(scores: np.ndarray) -> np.ndarray:
+    """One probe's scores, lowered if it resembles most people, as a smear on the window makes it do."""
+    others = np.sort(scores)[:-1]
+    others = others[others < _CERTAINLY_THE_SAME]  # the same finger may be enrolled under several names
+    if len(others) < 2:
+        return scores
+    excess = max(0.0, np.quantile(others, 0.5, method="lower") - _USUAL_AT_MOST)
+    return scores / (1 + excess)
 
 
 def threshold(false_accept_rate: float, identities: int) -> float:

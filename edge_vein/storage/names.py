@@ -5,6 +5,8 @@ import unicodedata
 from edge_vein.errors import EnrollmentError
 
 MAX_NAME_LENGTH = 200
+_INVISIBLE = ("Cc", "Cf", "Cs", "Zl", "Zp")
+_JOINERS = {"\u200c", "\u200d"}  # Persian and Indic spelling needs them
 
 
 def canonical(name: str) -> str:
@@ -16,8 +18,6 @@ def checked(name: str) -> str:
     name = canonical(name)
     if not 0 < len(name) <= MAX_NAME_LENGTH:
         raise EnrollmentError(f"A name needs 1 to {MAX_NAME_LENGTH} characters, and this has {len(name)}.")
-    if any(unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp") for character in name):
-        raise EnrollmentError(
-            f"The name {name!r} has a line break or another control character. Leave it out."
-        )
+    if any(unicodedata.category(character) in _INVISIBLE for character in set(name) - _JOINERS):
+        raise EnrollmentError(f"The name {name!r} has an invisible or control character. Leave it out.")
     return name

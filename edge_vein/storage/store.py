@@ -1,6 +1,7 @@
 """The store: one SQLite file with the sensor, the bundle and everyone enrolled."""
 
 import hashlib
+import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -51,6 +52,7 @@ class Store:
 
     def __init__(self, path: Path, cipher: Cipher) -> None:
         self._path, self._cipher = path, cipher
+        self._opened_file = path.stat()
         self._seen_version: int | None = None
         with _explained(path):
             self._db = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
@@ -74,6 +76,8 @@ class Store:
 
     def changed_elsewhere(self) -> bool:
         """Whether another connection has written since `blocks` last succeeded."""
+        if not (self._path.exists() and os.path.samestat(self._path.stat(), self._opened_file)):
+            raise StoreError(f"{self._path} was replaced or deleted while in use. Restart to open it again.")
         return self._version() != self._seen_version
 
     def blocks(self) -> dict[int, Block]:

@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, Field
-
 from edge_vein.capture.camera import Camera
 from edge_vein.capture.cameras.argus import ArgusConfig, ArgusSource
 from edge_vein.capture.cameras.picamera import Picamera2Config, Picamera2Source
@@ -12,7 +10,7 @@ from edge_vein.capture.cameras.reopening import ReopeningCamera
 from edge_vein.capture.cameras.source import CameraFault, CameraStarting
 from edge_vein.capture.cameras.v4l2 import V4l2Config, V4l2Source
 from edge_vein.capture.replay import ReplayCamera
-from edge_vein.settings import Settings
+from edge_vein.settings import Settings, by_kind
 
 __all__ = ["CameraConfig", "CameraFault", "CameraStarting", "VirtualCameraConfig", "open_camera"]
 
@@ -22,30 +20,8 @@ class VirtualCameraConfig(Settings):
     feed: Path
 
 
-class _Kind(BaseModel):
-    kind: Literal["virtual", "v4l2", "argus", "picamera2"]
-
-
-_SECTIONS: dict[str, type[Settings]] = {
-    "virtual": VirtualCameraConfig,
-    "v4l2": V4l2Config,
-    "argus": ArgusConfig,
-    "picamera2": Picamera2Config,
-}
-
-
-def _by_kind(section: object) -> object:
-    """Left to itself, pydantic would call a wrong key `camera.v4l2.width`, which is not in the file."""
-    if not isinstance(section, dict):
-        return section
-    return _SECTIONS[_Kind.model_validate(section).kind].model_validate(section)
-
-
-CameraConfig = Annotated[
-    VirtualCameraConfig | V4l2Config | ArgusConfig | Picamera2Config,
-    Field(discriminator="kind"),
-    BeforeValidator(_by_kind),
-]
+_Kinds = VirtualCameraConfig | V4l2Config | ArgusConfig | Picamera2Config
+CameraConfig = Annotated[_Kinds, by_kind(_Kinds)]
 
 
 def open_camera(config: CameraConfig, home: Path) -> Camera:

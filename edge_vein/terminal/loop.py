@@ -15,7 +15,7 @@ from edge_vein.terminal.config import DoorConfig
 from edge_vein.terminal.enrolment import Order, enrol_placements
 from edge_vein.terminal.machine import Machine, State
 from edge_vein.terminal.reader import Reader
-from vein_bridge.panel import Input, Panel, Signal
+from vein_bridge.panel import Input, Panel, PanelStarting, Signal
 
 _EVENTS: dict[Input, events.Event] = {
     Input.PRESS: events.Pressed(),
@@ -54,7 +54,7 @@ class Terminal:
     def _watch(self, part: str, work: Callable[[], None]) -> bool:
         try:
             work()
-        except CameraStarting:
+        except (CameraStarting, PanelStarting):
             return False
         except (VeinError, OSError) as error:
             if part not in self._faults:

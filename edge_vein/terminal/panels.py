@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field, model_validator
 
 from edge_vein.errors import VeinError
-from edge_vein.settings import Settings
+from edge_vein.settings import Settings, by_kind
 from vein_bridge.panel import Panel
 from vein_bridge.virtual import VirtualPanel
 
@@ -52,7 +52,8 @@ class GpioPanelConfig(Settings):
         return self
 
 
-PanelConfig = Annotated[VirtualPanelConfig | SerialPanelConfig | GpioPanelConfig, Field(discriminator="kind")]
+_Kinds = VirtualPanelConfig | SerialPanelConfig | GpioPanelConfig
+PanelConfig = Annotated[_Kinds, by_kind(_Kinds)]
 
 
 def open_panel(config: PanelConfig, home: Path) -> Panel:

@@ -15,6 +15,8 @@ _BAD_FRAMES_FOR_ADVICE = 25  # time for the finger to settle, and the exposure t
 
 
 class Reader:
+    _decided: bool
+
     def __init__(self, recognizer: Recognizer) -> None:
         self.exposure = Exposure()
         self._recognizer = recognizer
@@ -44,7 +46,7 @@ class Reader:
 
     def _begin(self) -> None:
         self._attempt = Attempt(self._recognizer)
-        self._decided: bool = False
+        self._decided = False
         self._bad_frames, self._last_reason = 0, Reason.NO_FINGER
 
     def _empty(self, frame: np.ndarray, unusable: Unusable) -> Presented | None:

@@ -27,7 +27,7 @@ def load(folder, text):
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
-        ('kind = "usb"', "'virtual', 'serial', 'gpio'"),
+        ('kind = "usb"', "'virtual', 'serial' or 'gpio'"),
         ('kind = "serial"', "port is missing"),
         (SERIAL + "trigger_ms = 5", "trigger_ms is not a known key"),
         (GPIO + "trigger_ms = 3000", "trigger_ms is 3000.*500"),

@@ -15,6 +15,7 @@ FORMS = {
     "alpha": lambda grey: np.dstack([grey] * 3 + [np.full_like(grey, 255)]),
     "10-bit": lambda grey: grey.astype(np.uint16) * 4,
     "12-bit": lambda grey: grey.astype(np.uint16) * 16,
+    "12-bit colour": lambda grey: np.dstack([grey.astype(np.uint16) * 16] * 3),
     "16-bit": lambda grey: grey.astype(np.uint16) * 257,
 }
 
@@ -72,6 +73,7 @@ def test_sensor_file_from_windows_reads_as_a_clean_one(tmp_path):
     [
         (b'modalty = "palm"', "modalty is not a known key"),
         (b'modality = "toe"', "modality is 'toe'.*'finger'"),
+        (b"", "no settings"),
         (b"rotate = 45", "rotate is 45"),
         (b"modality = finger", "not valid TOML.*line 1"),
         ("rotate = 0".encode("utf-16"), "Save it as UTF-8"),
@@ -91,3 +93,9 @@ def test_people_split_keeps_a_persons_fingers_together_and_ignores_stray_files(t
             shutil.copy(finger_files[0][0], tmp_path / name / file)
     assert list(Dataset.open(tmp_path, "tuning").identities) == ["001-a", "001-b", "005-a"]
     assert Dataset.open(tmp_path, "held-out").identities == {"003-a": [tmp_path / "003-a" / "01.JPG"]}
+
+
+def test_hot_pixel_does_not_change_the_bit_depth(fingers):
+    ten_bits = fingers[0][0].astype(np.uint16) * 4
+    ten_bits[0, 0] = 65535
+    assert np.abs(read_grey(ten_bits) - fingers[0][0])[1:].max() < 1

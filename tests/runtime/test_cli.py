@@ -105,3 +105,9 @@ def test_doctor_says_how_to_fix_and_saves_each_stage(run, tmp_path, finger_files
         "4-flat",
     ]
     assert (tmp_path / "panel.jsonl").read_text() == ""
+
+
+def test_failed_first_enrolment_does_not_fix_the_sensor(run, state, tmp_path):
+    run("synthesize", tmp_path / "palms", "--identities", 1, "--modality", "palm")
+    enrol = ("enroll", "ada", tmp_path / "palms/00001/01.jpg", "--state", state)
+    assert [run(*enrol)[0], run(*enrol, "--sensor", tmp_path / "palms/sensor.toml")[0]] == [2, 0]

@@ -1,10 +1,13 @@
+from contextlib import suppress
+
 import cv2
 import numpy as np
 import pytest
 
 import fakes
 from edge_vein import EnrollmentError, Reason, Recognizer, Sensor
-from edge_vein.capture.images import to_jpeg
+from edge_vein.capture.dataset import Dataset
+from edge_vein.capture.images import read_grey, to_jpeg
 from edge_vein.imaging.reasons import Unusable
 from edge_vein.imaging.region import find_region
 
@@ -74,3 +77,37 @@ def test_image_without_veins_is_never_usable(pattern, sensor, shape, on_tube):
         for form in (image, cv2.imdecode(np.frombuffer(to_jpeg(image), np.uint8), 0)):
             with pytest.raises(Unusable):
                 find_region(form.astype(np.float32), sensor)
+
+
+def with_artefact(kind, image):
+    rng, (rows, columns) = np.random.default_rng(0), image.shape
+    y, x = np.indices(image.shape)
+    radius = np.hypot(x / columns - 0.5, y / rows - 0.5)
+    smear = cv2.GaussianBlur(rng.standard_normal(image.shape), (0, 0), 3)
+    specks = sum(np.exp(-((y - v) ** 2 + (x - u) ** 2) / 18) for v, u in rng.random((15, 2)) * image.shape)
+    return {
+        "corners": image * (radius < 0.52),
+        "border": np.pad(image[8:-8, 8:-8], 8, constant_values=20),
+        "vignette": image * (1 - np.clip(5 * (radius - 0.4), 0, 0.8)),
+        "dust": image * (1 - 0.15 * specks),
+        "smear": image * (1 + 0.02 * smear / smear.std()),
+    }[kind].astype(np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("kind", "enrolled"), [("corners", 1), ("border", 1), ("vignette", 1), ("dust", 1), ("smear", 4)]
+)
+@pytest.mark.parametrize("name", ["fvusm", "polyu-palm", "sdumla"])
+def test_what_the_sensor_adds_to_everyone_lets_no_stranger_in(data, state, name, kind, enrolled):
+    dataset = Dataset.open(data / name, "tuning")
+    people = [
+        [with_artefact(kind, read_grey(f)) for f in files[:4]]
+        for files in list(dataset.identities.values())[:40]
+    ]
+    with Recognizer.open(state, dataset.sensor) as recognizer:
+        for number, images in enumerate(people[:enrolled]):
+            with suppress(EnrollmentError):
+                recognizer.enroll(str(number), images[:3])
+        assert not any(recognizer.identify(images[3]).accepted for images in people[enrolled:])
+        # An artefact that outweighs the veins may lock the owner out too.
+        assert kind in ("smear", "vignette") or recognizer.identify(people[0][3]).identity == "0"

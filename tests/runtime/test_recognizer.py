@@ -43,7 +43,7 @@ def test_threshold_rises_with_the_gallery(recognizer, fingers):
 
 def test_one_usable_image_is_enough_and_repeats_count_once(recognizer, fingers):
     blank = np.zeros((240, 320), np.uint8)
-    assert recognizer.enroll("cy", [blank, fingers[2][0], fingers[2][0]]) == 1
+    assert recognizer.enroll("cy", [blank, "absent.png", *[fingers[2][0]] * 40]) == 1
     assert recognizer.identify(fingers[2][1]).identity == "cy"
 
 
@@ -60,8 +60,9 @@ def test_a_single_image_or_a_stacked_array_enrols(recognizer, fingers, finger_fi
         ("  ", 1, "1 to 200 characters"),
         ("x" * 201, 1, "1 to 200 characters"),
         ("a\nb", 1, "control character"),
-        ("cy", 0, "1 to 32 images"),
-        ("cy", 33, "1 to 32 images"),
+        ("ada\u200b", 1, "invisible"),
+        ("cy", 0, "1 to 1000 images"),
+        ("cy", 1001, "1 to 1000 images"),
     ],
 )
 def test_refused_enrolment_says_why_and_stores_nothing(recognizer, fingers, name, count, cause):

@@ -190,3 +190,9 @@ def test_store_of_format_1_still_opens(state):
         assert (recognizer.identities(), recognizer.administrators()) == (["ada", "bo"], ["ada"])
         assert recognizer.identify(state / "probe-bo.jpg").identity == "bo"
     assert len(stored_frames(state, "ada")) == 2
+
+
+def test_replaced_store_is_a_fault_not_a_stale_gallery(recognizer, state, fingers):
+    Path(shutil.copy(state / "store.sqlite", state / "copy")).replace(state / "store.sqlite")
+    with pytest.raises(StoreError, match="replaced"):
+        recognizer.identify(fingers[0][4])
