@@ -66,6 +66,7 @@ def frames_come_from_vivid():
     restart_with('kind = "v4l2"\ndevice = "/dev/video0"', VIRTUAL_PANEL)
     outputs.expect("ready")
     _takes_frames()
+    assert outputs.signals()[-1] != "fault"
     assert not outputs.pulses_ms()
 
 
@@ -118,14 +119,25 @@ def socket_is_open_to_administrators_alone():
 def watchdog_restarts_a_frozen_daemon():
     assert service("NRestarts") == "0"
     outputs, frozen, since = Outputs(), service("MainPID"), time.monotonic()
+    compiled = _compiled()
     os.kill(int(frozen), signal.SIGSTOP)
     wait_for("new process", lambda: service("MainPID") not in (frozen, "0"))
     seconds = time.monotonic() - since
     wait_until_running()
     assert "Watchdog timeout" in journal()
     assert not outputs.pulses_ms()
+    assert _compiled() == compiled
     _ada_enters()
     return f"replaced after {seconds:.0f} s"
+
+
+def cut_off_matcher_is_compiled_again():
+    assert _compiled()
+    for path in _compiled():
+        path.write_bytes(b"")
+    run("systemctl", "restart", "edge-vein", status=1)
+    wait_until_running()
+    _ada_enters()
 
 
 def gpio_panel_works_on_gpio_sim():
@@ -191,6 +203,17 @@ def uninstall_stops_the_daemon_and_keeps_the_store():
     assert (STATE / "store.sqlite").exists() and (STATE / "store.key").exists()
 
 
+def live_install_carries_on_from_the_kept_store():
+    run(INSTALL, "--wheels", HERE / "wheels")
+    assert service("SubState") == "running" and service("UnitFileState") == "enabled"
+    _everyone_is_listed()
+    _ada_enters()
+
+
+def _compiled():
+    return {path: path.stat().st_mtime for path in Path("/var/cache/edge-vein").rglob("*.nbc")}
+
+
 def _takes_frames():
     with traced("v4l2/v4l2_dqbuf") as frames:
         wait_for("20 frames", lambda: len(frames()) >= 20)
@@ -227,11 +250,16 @@ FIRST_BOOT = [
     enrolled_fingers_enter_and_a_stranger_does_not,
     socket_is_open_to_administrators_alone,
     watchdog_restarts_a_frozen_daemon,
+    cut_off_matcher_is_compiled_again,
     gpio_panel_works_on_gpio_sim,
     installer_reruns_on_the_live_system,
     upgrade_that_cannot_start_is_undone,
 ]
-SECOND_BOOT = [everyone_is_still_enrolled_after_a_reboot, uninstall_stops_the_daemon_and_keeps_the_store]
+SECOND_BOOT = [
+    everyone_is_still_enrolled_after_a_reboot,
+    uninstall_stops_the_daemon_and_keeps_the_store,
+    live_install_carries_on_from_the_kept_store,
+]
 
 
 def passes(check):

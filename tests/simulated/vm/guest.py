@@ -21,7 +21,7 @@ def start(*command, login=None):
 
 
 def finish(process, status=0):
-    output = process.communicate(timeout=400)[0]
+    output = process.communicate(timeout=900)[0]
     assert process.returncode == status, f"{process.args} exited {process.returncode}: {output}"
     return output.strip()
 
