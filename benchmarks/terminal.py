@@ -45,7 +45,7 @@ def as_a_process(door: VirtualDoor, probe: Path) -> None:
     with door.running() as daemon:
         print(f"Start to ready: {time.perf_counter() - start:.2f} s")
         latencies = []
-        for pause in np.random.default_rng(0).uniform(0.6, 0.7, 40):
+        for pause in np.random.default_rng(0).uniform(1.6, 1.7, 20):
             time.sleep(pause)  # so that the finger finds the daemon idle, at any point of its cycle
             start = time.perf_counter()
             if door.present(probe) is not Signal.GRANTED:
@@ -64,7 +64,8 @@ class _TirelessVisitor:
 
     def __init__(self, probe: Path) -> None:
         finger = read_grey(probe)
-        self._frames = cycle([finger] * 2 + [np.zeros_like(finger)] * 4)
+        placements = (finger, np.roll(finger, 12, axis=1))  # an unmoved finger would not count again
+        self._frames = cycle([f for placed in placements for f in [placed] * 2 + [np.zeros_like(finger)] * 4])
 
     def read(self) -> np.ndarray:
         return next(self._frames).copy()

@@ -15,3 +15,11 @@ class EnrollmentError(VeinError):
 
 class StoreError(VeinError):
     """The state folder cannot be read or written."""
+
+
+class StoreBusy(StoreError):
+    """Another process holds the store's lock."""
+
+
+class StoreReplaced(StoreError):
+    """Another file has taken the open store's place."""

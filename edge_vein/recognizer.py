@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count, islice
 from os import PathLike
 from pathlib import Path
@@ -11,7 +11,7 @@ import numpy as np
 
 from edge_vein.capture.images import Image, read_grey
 from edge_vein.capture.sensor import Sensor
-from edge_vein.errors import EnrollmentError, ImageError, VeinError
+from edge_vein.errors import EnrollmentError, ImageError, StoreBusy, VeinError
 from edge_vein.imaging.reasons import Reason, Unusable
 from edge_vein.imaging.region import REGION_SHAPES, Region, find_region
 from edge_vein.inference.backends import Backend, open_backend
@@ -96,7 +96,7 @@ class Recognizer:
 
     def identify(self, image: Image) -> Decision:
         try:
-            return self.rank(self.encode(image)).decide(self.false_accept_rate)
+            return self._ranking(image).decide(self.false_accept_rate)
         except Unusable as unusable:
             return Decision(False, None, 0.0, unusable.reason)
 
@@ -114,7 +114,7 @@ class Recognizer:
 
     def scores(self, image: Image) -> dict[str, float]:
         try:
-            ranking = self.rank(self.encode(image))
+            ranking = self._ranking(image)
         except Unusable:
             return {}
         return dict(zip(ranking.names, ranking.scores.tolist(), strict=True))
@@ -133,11 +133,24 @@ class Recognizer:
         return describe(region, self.network)
 
     def refresh(self) -> None:
-        """Takes in other processes' changes, as every method does. Raises if the store is unreadable."""
-        self._current()
+        """Takes in other processes' changes, unless one is still being made. Never waits."""
+        if self._lock.acquire(blocking=False):
+            try:
+                with suppress(StoreBusy), self._store.transaction(patient=False):
+                    self._refreshed()
+            finally:
+                self._lock.release()
 
     def rank(self, template: Template) -> Ranking:
-        return rank(template, self._current().values(), self.calibration)
+        """As of the last `refresh`, so that the door never waits for the store."""
+        return rank(template, self._blocks.values(), self.calibration)
+
+    def is_administrator(self, name: str | None) -> bool:
+        """As of the last `refresh`."""
+        return any(member.admin and member.name == name for member in _members(self._blocks))
+
+    def _ranking(self, image: Image) -> Ranking:
+        return rank(self.encode(image), self._current().values(), self.calibration)
 
     def _usable_captures(self, images: Iterable[Image] | Image) -> list[tuple[Template, bytes]]:
         given = list(islice(_each(images), MAX_ENROLMENT_IMAGES + 1))

@@ -1,7 +1,6 @@
 """The edge-vein command's arguments."""
 
 import argparse
-import logging
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -16,6 +15,7 @@ from edge_vein.cli.doctor import doctor
 from edge_vein.cli.shell import at_least, run_command
 from edge_vein.inference.backends import Backend
 from edge_vein.terminal.daemon import run_daemon
+from edge_vein.terminal.logs import background_log
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -23,8 +23,8 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
-    run_daemon(arguments.config)
+    with background_log():
+        run_daemon(arguments.config)
 
 
 def _parser() -> argparse.ArgumentParser:

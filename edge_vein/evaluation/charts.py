@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_WIDTH, _HEIGHT, _MARGIN = 400, 280, 56
+_WIDTH, _HEIGHT, _MARGIN = 400, 280, 64
 _COLOURS = ("#0b6bcb", "#c2410c")
 
 

@@ -9,7 +9,7 @@ from itertools import groupby
 from pathlib import Path
 
 from edge_vein.capture.sensor import Sensor
-from edge_vein.errors import StoreError
+from edge_vein.errors import StoreBusy, StoreError, StoreReplaced
 from edge_vein.inference.bundle import NETWORK, Bundle
 from edge_vein.matching.gallery import Block, Identity
 from edge_vein.storage import records
@@ -17,6 +17,7 @@ from edge_vein.storage.cipher import Cipher
 from edge_vein.storage.files import written_whole
 
 FORMAT = 1
+_PATIENCE_SECONDS = 15
 _SENSOR = "sensor.json"
 _SCHEMA = f"""
 PRAGMA journal_mode = OFF;  -- this is a draft until it is whole
@@ -55,7 +56,9 @@ class Store:
         self._opened_file = path.stat()
         self._seen_version: int | None = None
         with _explained(path):
-            self._db = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
+            self._db = sqlite3.connect(
+                path, timeout=_PATIENCE_SECONDS, isolation_level=None, check_same_thread=False
+            )
             try:
                 self._db.executescript(_PRAGMAS)
                 self.sensor, self.bundle = self._read_setup()
@@ -68,16 +71,19 @@ class Store:
         self._db.close()
 
     @contextmanager
-    def transaction(self, *, writing: bool = False) -> Iterator[None]:
+    def transaction(self, *, writing: bool = False, patient: bool = True) -> Iterator[None]:
         """Every method below runs inside one."""
         with _explained(self._path), self._db:
+            self._db.execute(f"PRAGMA busy_timeout = {1000 * _PATIENCE_SECONDS * patient}")
             self._db.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
             yield
 
     def changed_elsewhere(self) -> bool:
         """Whether another connection has written since `blocks` last succeeded."""
-        if not (self._path.exists() and os.path.samestat(self._path.stat(), self._opened_file)):
-            raise StoreError(f"{self._path} was replaced or deleted while in use. Restart to open it again.")
+        if not self._path.exists():
+            raise StoreError(f"{self._path} has been deleted. Put it back.")
+        if not os.path.samestat(self._path.stat(), self._opened_file):
+            raise StoreReplaced(f"{self._path} was replaced while in use. Restart to open the new one.")
         return self._version() != self._seen_version
 
     def blocks(self) -> dict[int, Block]:
@@ -147,4 +153,5 @@ def _explained(path: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:
-        raise StoreError(f"{path}: {error}.") from None
+        kind = StoreBusy if "database is locked" in str(error) else StoreError
+        raise kind(f"{path}: {error}.") from None

@@ -4,7 +4,8 @@ import logging
 import signal
 import threading
 import time
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from edge_vein.errors import VeinError
@@ -12,6 +13,7 @@ from edge_vein.imaging.reasons import Unusable
 from edge_vein.inference.bundle import Bundle, Calibration
 from edge_vein.matching.template import Probe, Stack
 from edge_vein.recognizer import Recognizer
+from edge_vein.storage.files import locked
 from edge_vein.synthesis.people import captures
 from edge_vein.terminal.cameras import open_camera
 from edge_vein.terminal.config import Config
@@ -22,7 +24,7 @@ from edge_vein.terminal.notify import notify
 from edge_vein.terminal.panels import open_panel
 
 FEWEST_CALIBRATION_IDENTITIES = 100  # about 10,000 pairs of strangers, to see a rate of 1 in 10,000
-_IDLE_PAUSE_SECONDS = 0.04
+_IDLE_PAUSE_SECONDS = 0.025
 _WATCHDOG_EVERY_SECONDS = 1
 log = logging.getLogger("edge-vein")
 
@@ -31,7 +33,7 @@ def run_daemon(config_file: Path) -> None:
     """Runs until SIGTERM or SIGINT."""
     config, home = Config.load(config_file), config_file.parent
     if Daemon(home / config.state).is_running():
-        raise VeinError(f"A daemon already runs on {home / config.state}. Stop it first.")
+        raise _already_running(home / config.state)  # before opening a port resets its panel
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stop.set())
@@ -40,6 +42,7 @@ def run_daemon(config_file: Path) -> None:
         camera = parts.enter_context(closing(open_camera(config.camera, home)))
         panel = parts.enter_context(closing(open_panel(config.panel, home)))
         recognizer = parts.enter_context(open_recognizer(config, home))
+        parts.enter_context(_only_daemon(home / config.state))
         if not recognizer.administrators():
             log.warning("The button cannot enrol anyone yet. First run: edge-vein enroll NAME --admin")
         _warm_up(recognizer)
@@ -61,6 +64,21 @@ def open_recognizer(config: Config, home: Path) -> Recognizer:
         check_calibration(on_failure.enter_context(recognizer).calibration)
         on_failure.pop_all()
     return recognizer
+
+
+@contextmanager
+def _only_daemon(state: Path) -> Iterator[None]:
+    (state / "daemon.lock").touch(0o600)
+    with ExitStack() as held:
+        try:
+            held.enter_context(locked(state / "daemon.lock", wait=False))
+        except BlockingIOError:
+            raise _already_running(state) from None
+        yield
+
+
+def _already_running(state: Path) -> VeinError:
+    return VeinError(f"A daemon already runs on {state}. Stop it first.")
 
 
 def _turn(terminal: Terminal, stop: threading.Event) -> None:

@@ -1,13 +1,14 @@
 """Stores the placements that the terminal collected."""
 
 from collections.abc import Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 
 import numpy as np
 
-from edge_vein.errors import EnrollmentError
+from edge_vein.errors import EnrollmentError, VeinError
 from edge_vein.matching.score import score, threshold
 from edge_vein.matching.template import Probe, Stack
 from edge_vein.recognizer import Recognizer
@@ -19,7 +20,14 @@ class Order:
 
     name: str
     admin: bool
-    done: Future[None] = field(default_factory=Future)
+    done: Future[None] = field(default_factory=Future)  # cancelled if the shell goes away
+
+    def end(self, error: VeinError | None) -> None:
+        with suppress(InvalidStateError):
+            if error:
+                self.done.set_exception(error)
+            else:
+                self.done.set_result(None)
 
 
 def enrol_placements(recognizer: Recognizer, frames: Sequence[np.ndarray], order: Order | None) -> str:

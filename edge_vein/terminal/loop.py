@@ -7,7 +7,7 @@ from collections.abc import Callable
 from queue import SimpleQueue
 
 from edge_vein.capture.camera import Camera
-from edge_vein.errors import EnrollmentError, VeinError
+from edge_vein.errors import EnrollmentError, StoreReplaced, VeinError
 from edge_vein.recognizer import Recognizer
 from edge_vein.terminal import events
 from edge_vein.terminal.cameras import CameraStarting
@@ -43,9 +43,10 @@ class Terminal:
 
     def step(self) -> None:
         """The exit button works through any fault but the panel's. Fingers need everything to work."""
-        panel_works = self._watch("panel", self._poll_panel)
-        if self._watch("store", self._recognizer.refresh) and panel_works:
-            self._watch("camera", self._read_frame)
+        working = [self._watch("panel", self._poll_panel), self._watch("store", self._recognizer.refresh)]
+        self._watch("camera", lambda: self._read_frame(all(working)))
+        if self._order and self._order.done.cancelled():
+            self._handle(events.Pressed())  # the shell has gone, which cancels as the button does
         if not self._faults:
             self._handle(events.Tick())
         if not self.orders.empty():
@@ -54,6 +55,8 @@ class Terminal:
     def _watch(self, part: str, work: Callable[[], None]) -> bool:
         try:
             work()
+        except StoreReplaced:
+            raise  # a restart opens the new one
         except (CameraStarting, PanelStarting):
             return False
         except (VeinError, OSError) as error:
@@ -74,21 +77,21 @@ class Terminal:
             if happened is Input.EXIT or (happened in _EVENTS and not self._faults):
                 self._handle(_EVENTS[happened])
 
-    def _read_frame(self) -> None:
+    def _read_frame(self, all_else_works: bool) -> None:
         if self._share != self._reader.exposure.share:
             self._share = self._reader.exposure.share
             self._panel.set_light(self._share)
             self._camera.set_exposure(self._share)
         frame = self._camera.read()
-        if not self._faults and (presented := self._reader.see(frame)):
+        if all_else_works and not self._faults and (presented := self._reader.see(frame)):
             log.info("%s, score %.1f", presented.decision.reason, presented.decision.score)
             self._handle(presented)
 
     def _take(self, order: Order) -> None:
         if self._faults:
-            order.done.set_exception(EnrollmentError(f"The terminal has a fault: {', '.join(self._faults)}."))
+            order.end(EnrollmentError(f"The terminal has a fault: {', '.join(self._faults)}."))
         elif self._order:
-            order.done.set_exception(EnrollmentError("Another enrolment is under way. Wait for it to end."))
+            order.end(EnrollmentError("Another enrolment is under way. Wait for it to end."))
         else:
             self._order = order
             self._handle(events.Authorised())
@@ -131,10 +134,8 @@ class Terminal:
 
     def _end_order(self, error: VeinError | None) -> None:
         order, self._order = self._order, None
-        if order and error:
-            order.done.set_exception(error)
-        elif order:
-            order.done.set_result(None)
+        if order:
+            order.end(error)
 
     def _show(self, shown: Signal) -> None:
         self._panel.show(shown)

@@ -3,73 +3,79 @@
 import numpy as np
 
 from edge_vein.imaging.reasons import Reason, Unusable
-from edge_vein.imaging.region import cut_tissue, prepare
+from edge_vein.imaging.region import Region, cut_tissue, prepare
 from edge_vein.matching.gallery import Decision
 from edge_vein.recognizer import Recognizer
-from edge_vein.terminal.attempt import Attempt
+from edge_vein.terminal.attempt import Attempt, likeness
 from edge_vein.terminal.events import Presented
 from edge_vein.terminal.exposure import Exposure
 
-_EMPTY_FRAMES_FOR_LIFT = 4  # fewer could be a flicker of the light
+_EMPTY_FRAMES_FOR_LIFT = 4
+_VEINLESS_FRAMES_FOR_LIFT = 15  # some sensors never look empty: a lit slot has edges, as a finger does
 _BAD_FRAMES_FOR_ADVICE = 25  # time for the finger to settle, and the exposure to follow
+# A finger that is back this soon, exactly where it was, never left: the light or the camera dropped out.
+_DROPOUT_FRAMES = 25
+_UNMOVED_ABOVE = 0.98
 
 
 class Reader:
-    _decided: bool
-
     def __init__(self, recognizer: Recognizer) -> None:
         self.exposure = Exposure()
         self._recognizer = recognizer
-        self._empty_frames = _EMPTY_FRAMES_FOR_LIFT
-        self._begin()
+        self._attempt: Attempt | None = Attempt(recognizer)  # None from a decision until the lift
+        self._last_decided: Region | None = None
+        self._empty_frames = self._veinless_frames = _DROPOUT_FRAMES
+        self._bad_frames, self._last_reason = 0, Reason.NO_FINGER
 
     @property
     def idle(self) -> bool:
-        return self._empty_frames >= _EMPTY_FRAMES_FOR_LIFT
+        stuck = min(self._veinless_frames, self._bad_frames) > _BAD_FRAMES_FOR_ADVICE
+        return stuck or self._empty_frames >= _EMPTY_FRAMES_FOR_LIFT
 
     def see(self, frame: np.ndarray) -> Presented | None:
         try:
             tissue = cut_tissue(frame, self._recognizer.sensor)
         except Unusable as unusable:
-            return (self._misplaced if unusable.present else self._empty)(frame, unusable)
+            self._empty_frames = 0 if unusable.present else self._empty_frames + 1
+            if self._attempt and (unusable.present or self.idle):
+                self.exposure.see_unusable(unusable)
+            return self._without_veins(frame, unusable)
         self._empty_frames = 0
-        if self._decided:  # the exposure stays as it is, so that no change of it can pass for a lift
-            return None
-        self.exposure.see_tissue(tissue.levels)
+        if self._attempt:  # after a decision the exposure stays, so that no change of it passes for a lift
+            self.exposure.see_tissue(tissue.levels)
         try:
-            region = prepare(tissue, self._recognizer.sensor)
+            return self._with_veins(frame, prepare(tissue, self._recognizer.sensor))
         except Unusable as unusable:
-            return self._bad(frame, unusable.reason)
-        self._attempt.offer(frame, region, light_changing=self.exposure.changing)
-        self._decided = self._attempt.complete
-        return self._attempt.outcome() if self._decided else None
+            return self._without_veins(frame, unusable)
 
-    def _begin(self) -> None:
-        self._attempt = Attempt(self._recognizer)
-        self._decided = False
-        self._bad_frames, self._last_reason = 0, Reason.NO_FINGER
-
-    def _empty(self, frame: np.ndarray, unusable: Unusable) -> Presented | None:
-        self._empty_frames += 1
-        if not self.idle:
-            return None
-        outcome = None if self._decided else self._attempt.outcome()
-        if not (outcome or self._decided) and 1 < self._bad_frames < _BAD_FRAMES_FOR_ADVICE:
-            outcome = self._advice(frame)
-        self._begin()
-        self.exposure.see_unusable(unusable)
+    def _with_veins(self, frame: np.ndarray, region: Region) -> Presented | None:
+        gap, self._veinless_frames = self._veinless_frames, 0
+        before, self._last_decided = self._last_decided, None
+        if before and 0 < gap < _DROPOUT_FRAMES and likeness(before, region) > _UNMOVED_ABOVE:
+            self._attempt = None
+        outcome = None
+        if self._attempt:
+            self._attempt.offer(frame, region, light_changing=self.exposure.changing)
+            outcome = self._attempt.outcome() if self._attempt.complete else None
+        if outcome or not self._attempt:
+            self._attempt, self._last_decided = None, region
         return outcome
 
-    def _misplaced(self, frame: np.ndarray, unusable: Unusable) -> Presented | None:
-        self._empty_frames = 0
-        if self._decided:
-            return None
-        self.exposure.see_unusable(unusable)
-        return self._bad(frame, unusable.reason)
-
-    def _bad(self, frame: np.ndarray, reason: Reason) -> Presented | None:
-        self._bad_frames, self._last_reason = self._bad_frames + 1, reason
-        return self._advice(frame) if self._bad_frames == _BAD_FRAMES_FOR_ADVICE else None
-
-    def _advice(self, frame: np.ndarray) -> Presented:
-        return Presented(Decision(False, None, 0.0, self._last_reason), False, frame)
+    def _without_veins(self, frame: np.ndarray, unusable: Unusable) -> Presented | None:
+        self._veinless_frames += 1
+        if unusable.present:
+            self._bad_frames, self._last_reason = self._bad_frames + 1, unusable.reason
+        emptied = self._empty_frames == _EMPTY_FRAMES_FOR_LIFT
+        outcome = None
+        if emptied or self._veinless_frames == _VEINLESS_FRAMES_FOR_LIFT:
+            outcome = self._attempt.outcome() if self._attempt else None
+            if outcome or not self._attempt:  # this finger has had its answer, and needs no advice
+                self._bad_frames = _BAD_FRAMES_FOR_ADVICE + 1
+            self._attempt = Attempt(self._recognizer)
+        waited = unusable.present and self._bad_frames == _BAD_FRAMES_FOR_ADVICE
+        gave_up = emptied and 1 < self._bad_frames < _BAD_FRAMES_FOR_ADVICE
+        if emptied:
+            self._bad_frames = 0
+        if self._attempt and (waited or gave_up):
+            return Presented(Decision(False, None, 0.0, self._last_reason), False, frame)
+        return outcome

@@ -2,8 +2,14 @@
 
 import json
 import os
+import shutil
 import socket
+import sqlite3
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -96,7 +102,7 @@ def test_held_button_removes_a_finger_and_the_exit_button_unlocks(tmp_path, fing
         assert enrol_by_button(door, admin[4], member[3:4]) == [Signal.ALREADY_ENROLLED]
         shown = [door.press(Input.HOLD), door.present(admin[3]), door.present(member[4])]
         assert shown == [Signal.SHOW_ADMIN, Signal.CHOOSE_REMOVAL, Signal.REMOVED]
-        assert (door.present(member[4]), door.pulses_ms) == (Signal.DENIED, [])
+        assert (door.present(member[5]), door.pulses_ms) == (Signal.DENIED, [])
         door.give(Input.EXIT)
         assert (door.press(), door.pulses_ms) == (Signal.SHOW_ADMIN, [3000])
 
@@ -116,7 +122,7 @@ def test_command_line_works_through_the_socket_without_the_key(tmp_path, finger_
             assert remote["score"] == recognizer.identify(ada[4]).score
         assert main(["verify", "ada", str(finger_files[1][0]), *state]) == 1
         assert [main(["remove", "ada", *state]) for _ in range(2)] == [0, 2]
-        assert door.present(ada[3]) is Signal.DENIED
+        assert door.present(ada[5]) is Signal.DENIED
         assert main(["run", "--config", str(door.config)]) == 2
         assert "already runs" in capsys.readouterr().err
 
@@ -133,6 +139,29 @@ def test_first_administrator_enrols_at_the_sensor_from_a_shell(tmp_path, finger_
         assert enrolled.result() == 0
         assert (door.press(), door.present(finger_files[0][3])) == (Signal.SHOW_ADMIN, Signal.PLACE)
     assert "Nothing was stored: cancelled" in capsys.readouterr().err
+
+
+def test_enrolment_order_dies_with_its_shell(tmp_path, finger_files):
+    door = VirtualDoor(tmp_path)
+    command = [sys.executable, "-m", "edge_vein.cli.main", "enroll", "ada", "--admin", "--state", door.state]
+    with door.running(), subprocess.Popen(command) as shell:
+        assert door.next_signal() is Signal.PLACE
+        shell.kill()
+        assert (door.next_signal(), door.present(finger_files[0][0])) == (Signal.CANCELLED, Signal.DENIED)
+
+
+def test_door_does_not_wait_for_a_locked_store(tmp_path, finger_files):
+    door = door_with_admin(tmp_path, finger_files[0])
+    with door.running(), closing(sqlite3.connect(door.state / "store.sqlite")) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        assert door.present(finger_files[0][3]) is Signal.GRANTED
+
+
+def test_daemon_ends_when_its_store_is_replaced_so_that_a_restart_opens_it(tmp_path, finger_files):
+    door = door_with_admin(tmp_path, finger_files[0])
+    with door.running() as daemon:
+        Path(shutil.copy(door.state / "store.sqlite", tmp_path)).replace(door.state / "store.sqlite")
+        assert daemon.wait(30) == 2
 
 
 def test_bad_or_silent_callers_do_not_stop_the_door(tmp_path, finger_files, monkeypatch):

@@ -32,7 +32,7 @@ def test_frames_that_alternate_lit_and_dark_are_one_presentation(recognizer, fin
 
 
 def test_second_finger_counts_only_after_a_lift(recognizer, fingers):
-    stranger, member = [fingers[5][0]] * 20, [fingers[0][4]] * 20
+    stranger, member = [fingers[5][0]] * 40, [fingers[0][4]] * 20
     assert reasons(recognizer, stranger + member) == [Reason.NO_MATCH]
     assert reasons(recognizer, stranger + LIFT + member) == [Reason.NO_MATCH, Reason.MATCH]
 
@@ -47,9 +47,29 @@ def test_moving_finger_is_scored_once_it_settles(recognizer, fingers):
     assert reasons(recognizer, sliding) == [Reason.MATCH]
 
 
+def test_finger_that_slides_in_slowly_has_a_chance_left(recognizer, fingers):
+    sliding = [
+        np.pad(fingers[0][4][:, cut:], ((0, 0), (0, cut)), constant_values=10) for cut in range(300, -1, -3)
+    ]
+    assert Reason.MATCH in reasons(recognizer, sliding + sliding[-1:] * 40)
+
+
+def test_light_that_drops_out_is_not_a_lift(recognizer, fingers):
+    held, again = [fingers[0][4]] * 8, [fingers[0][5]] * 8
+    assert reasons(recognizer, (held + LIFT * 2) * 3) == [Reason.MATCH]
+    assert reasons(recognizer, held + LIFT + again) == [Reason.MATCH] * 2
+    assert reasons(recognizer, held + LIFT * 7 + held) == [Reason.MATCH] * 2
+
+
+@pytest.mark.parametrize("rows", [np.linspace(0, 150, 240), 10 + 200 * (abs(np.arange(240) - 120) < 50)])
+def test_sensor_that_never_looks_empty_still_sees_a_lift(recognizer, fingers, rows):
+    empty = [np.tile(rows[:, None], 320).astype(np.uint8)] * 40
+    assert reasons(recognizer, ([fingers[0][4]] * 4 + empty) * 2) == [Reason.MATCH] * 2
+
+
 def test_best_lit_frame_is_kept_for_enrolment(recognizer, fingers):
     good = fingers[5][0]
-    (presented,) = presentations(recognizer, [good // 4] * 2 + [good] * 5 + [good // 3] * 20)
+    (presented,) = presentations(recognizer, [good // 4] * 2 + [good] * 9 + [good // 3] * 40)
     assert np.array_equal(presented.frame, good)
 
 
@@ -65,9 +85,9 @@ def test_each_frame_gets_a_third_of_the_false_accept_rate(recognizer, fingers):
     probe = fingers[0][4]
     just_enough = 2 * 10 ** -recognizer.scores(probe)["ada"]  # two are enrolled
     recognizer.false_accept_rate = 2.9 * just_enough
-    assert reasons(recognizer, [probe] * 20) == [Reason.NO_MATCH]
+    assert reasons(recognizer, [probe] * 40) == [Reason.NO_MATCH]
     recognizer.false_accept_rate = 3.1 * just_enough
-    assert reasons(recognizer, [probe] * 20) == [Reason.MATCH]
+    assert reasons(recognizer, [probe] * 40) == [Reason.MATCH]
 
 
 @pytest.mark.parametrize("translucency", [1 / 25, 1 / 6, 1, 6, 25])
@@ -90,8 +110,7 @@ def test_real_strangers_with_three_different_frames_keep_the_promise(data, state
     with Recognizer.open(state, false_accept_rate=0.01) as recognizer:
         for number, files in enumerate(fingers[:18]):
             recognizer.enroll(str(number), files[:3])
-        frames = (
-            frame for files in fingers[18:] for frame in [f for f in files[3:] for _ in range(2)] + LIFT
-        )
+        placed = ([read_grey(file) for file in files[3:]] for files in fingers[18:])
+        frames = (f for a, b, c in placed for f in [a] * 2 + [b] * 9 + [c] * 15 + LIFT)
         outcomes = reasons(recognizer, frames)
     assert len(outcomes) == 300 and outcomes.count(Reason.MATCH) <= 3

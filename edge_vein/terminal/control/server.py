@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
+from select import select
 from socketserver import StreamRequestHandler, ThreadingUnixStreamServer
 
 from edge_vein.errors import EnrollmentError, VeinError
@@ -29,8 +30,16 @@ def serving(
 
         def handle(self) -> None:
             with suppress(OSError):  # the caller has gone
-                reply = _reply(self.rfile.readline(MAX_REQUEST_BYTES), recognizer, place_order)
+                reply = _reply(self.rfile.readline(MAX_REQUEST_BYTES), recognizer, self.carry_out)
                 self.wfile.write(json.dumps(reply).encode() + b"\n")
+
+        def carry_out(self, order: Order) -> None:
+            """An order must not outlive its caller, or whoever is at the door could take it up."""
+            place_order(order)
+            while not order.done.done():
+                if select([self.connection], [], [], 0.05)[0] and order.done.cancel():
+                    raise ConnectionAbortedError
+            order.done.result()
 
     path = state / SOCKET_FILE
     path.unlink(missing_ok=True)
@@ -57,16 +66,16 @@ def _restrict(path: Path, group: str | None) -> None:
         path.chmod(0o660)
 
 
-def _reply(line: bytes, recognizer: Recognizer, place_order: Callable[[Order], None]) -> dict[str, object]:
+def _reply(line: bytes, recognizer: Recognizer, carry_out: Callable[[Order], None]) -> dict[str, object]:
     try:
-        return {"result": _call(Request.model_validate_json(line), recognizer, place_order)}
+        return {"result": _call(Request.model_validate_json(line), recognizer, carry_out)}
     except VeinError as error:
         return {"error": str(error)}
     except ValueError:
         return {"error": "The daemon cannot read that request."}
 
 
-def _call(request: Request, recognizer: Recognizer, place_order: Callable[[Order], None]) -> object:
+def _call(request: Request, recognizer: Recognizer, carry_out: Callable[[Order], None]) -> object:
     images = [picture.grey() for picture in request.pictures]
     if request.call in ("enroll", "enroll_at_sensor", "remove"):
         log.info("command line: %s %r", request.call, request.name[: names.MAX_NAME_LENGTH])
@@ -77,8 +86,7 @@ def _call(request: Request, recognizer: Recognizer, place_order: Callable[[Order
             order = Order(names.checked(request.name), request.admin)
             if order.name in recognizer.identities():
                 raise EnrollmentError(f"{order.name} is already enrolled. Choose another name.")
-            place_order(order)
-            order.done.result()
+            carry_out(order)
             return PLACEMENTS
         case "identify", [image]:
             return asdict(recognizer.identify(image))
