@@ -5,7 +5,7 @@ import numpy as np
 
 from edge_vein.imaging.flatten import readable
 
-_MARGIN = np.ones((9, 9), np.uint8)
+_MARGIN = np.ones((7, 7), np.uint8)
 _PATCH = (21, 21)
 
 

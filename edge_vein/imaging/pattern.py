@@ -12,7 +12,7 @@ from edge_vein.imaging.flatten import flatten, readable
 from edge_vein.imaging.reasons import Reason, Unusable
 
 # Each comment gives the nearest that real captures came.
-_LEAST_AREA = 0.33  # 0.64
+_LEAST_AREA = 0.4  # 0.64
 _LEAST_BREADTH = 0.032  # 0.054
 _LEAST_CONTRAST = 4e-4  # 7e-4
 
@@ -25,8 +25,8 @@ class _Limits(NamedTuple):
 
 _LIMITS = {
     ("finger", "frame"): _Limits(6.0, 7e-3, 0.38),  # 15, 1e-2, 0.27
-    ("finger", "roi"): _Limits(2.2, 4e-3, 0.35),  # 3.5, 5e-3, 0.24
-    ("palm", "roi"): _Limits(2.2, 7e-3, 0.22),  # 3.1, 1e-2, 0.12
+    ("finger", "roi"): _Limits(1.9, 3e-3, 0.35),  # 3.5, 5e-3, 0.24
+    ("palm", "roi"): _Limits(1.9, 7e-3, 0.22),  # 3.1, 1e-2, 0.12
 }
 
 
