@@ -102,7 +102,8 @@ def _best_path(gain: np.ndarray) -> np.ndarray:
     """Through gain[column, row], the path of greatest gain that moves at most one row per column."""
     columns, rows = gain.shape
     total = np.full((columns, rows + 2), -np.inf, np.float32)
-    total[0, 1:-1] = gain[0]
+    for y in range(rows):
+        total[0, y + 1] = gain[0, y]
     cost = np.float32(_BEND_COST)
     for x in range(1, columns):
         before = total[x - 1]

@@ -1,4 +1,7 @@
-"""Compares grids of bit cells at every shift. These loops are where matching spends its time."""
+"""Compares grids of bit cells at every shift. These loops are where matching spends its time.
+
+They copy with plain loops: assigning one slice to another costs Numba seconds and megabytes to compile.
+"""
 
 from typing import Any
 
@@ -58,7 +61,8 @@ def _add_strip(words: np.ndarray, probe: np.ndarray, first: int, tallies: np.nda
 
 @njit(cache=True, nogil=True)
 def _slip(source: np.ndarray, step: int, cost: int, target: np.ndarray) -> None:
-    target[:step], target[-step:] = source[:step], source[-step:]
+    for i in range(step):
+        target[i], target[-1 - i] = source[i], source[-1 - i]
     before, here, after, best = (
         source[: -2 * step],
         source[step:-step],
@@ -83,7 +87,8 @@ def significance(stack: np.ndarray, probe: np.ndarray) -> np.ndarray:
         tallies[:] = 0
         for first in range(0, words.shape[1], 2):
             _slip(tallies, 1, _SLIP_ALONG, scratch)
-            scratch[::width], scratch[width - 1 :: width] = tallies[::width], tallies[width - 1 :: width]
+            for end in range(0, len(tallies), width):  # no slipping from one row of shifts into the next
+                scratch[end], scratch[end - 1] = tallies[end], tallies[end - 1]
             _slip(scratch, width, _SLIP_ACROSS, tallies)
             _add_strip(words, probe, first, tallies)
         for tally in tallies:
