@@ -57,7 +57,7 @@ def _depths(
     rng: np.random.Generator, shape: tuple[int, int], heading: float, fan: float
 ) -> tuple[np.ndarray, ...]:
     """Deeper vessels are wider and fewer, and scattering blurs them more."""
-    contrast, scatter = log_uniform(rng, 0.1, 0.3), rng.uniform(0.8, 1.4)
+    contrast, scatter = log_uniform(rng, 0.17, 0.34), rng.uniform(0.8, 1.4)
     layers = []
     for trunks, width, blur, strength in ((7, 1.6, 1.0, 0.3), (4, 2.8, 1.8, 1.0), (3, 5.0, 3.4, 1.1)):
         canvas = np.zeros(shape, np.uint8)
