@@ -101,6 +101,7 @@ def _touches_the_disk(function):
 
 if __name__ == "__main__":
     from edge_vein import Recognizer
+    from edge_vein.cli import fingers, people, run, upkeep  # noqa: F401
     from edge_vein.terminal.door_site import warm_up
 
     # Forking spares each victim the imports and the loading of the matcher.

@@ -25,6 +25,11 @@ class Sensor(Settings):
     def sees_whole_hand(self) -> bool:
         return self.framing == "frame" and self.modality != "finger"
 
+    @property
+    def part(self) -> str:
+        """What a person is asked to present."""
+        return "finger" if self.modality == "finger" else "hand"
+
     def as_toml(self) -> str:
         return f'modality = "{self.modality}"\nframing = "{self.framing}"\nrotate = {self.rotate}\n'
 

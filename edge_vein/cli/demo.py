@@ -1,12 +1,13 @@
 """An enrolment, an entry and a refusal, on the real daemon with synthetic veins."""
 
 import tempfile
+from argparse import Namespace
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from edge_vein.capture.dataset import Dataset
-from edge_vein.capture.sensor import Modality, Sensor
+from edge_vein.capture.sensor import Sensor
 from edge_vein.errors import VeinError
 from edge_vein.recognizer import Recognizer
 from edge_vein.synthesis.people import write_set
@@ -14,16 +15,16 @@ from edge_vein.terminal.virtual_door import VirtualDoor
 from vein_bridge.panel import Signal
 
 
-def demo(modality: Modality) -> None:
+def demo(arguments: Namespace) -> None:
     print("The daemon runs on a virtual camera and panel. All three people are synthetic.\n", flush=True)
-    sensor = Sensor(modality=modality)
+    sensor = Sensor(modality=arguments.modality)
     with tempfile.TemporaryDirectory(prefix="edge-vein-demo-") as folder:
         door = VirtualDoor(Path(folder))
         write_set(door.folder / "people", sensor, identities=3, seed=1)
         admin, newcomer, stranger = Dataset.open(door.folder / "people").identities.values()
         with Recognizer.open(door.state, sensor) as recognizer:
             recognizer.enroll("administrator", admin[:3], admin=True)
-        step = partial(_step, door, "finger" if modality == "finger" else "hand")
+        step = partial(_step, door, sensor.part)
         with door.running():
             step("A newcomer tries the door", Signal.DENIED, partial(door.present, newcomer[0]))
             step("The button is pressed", Signal.SHOW_ADMIN, door.press)

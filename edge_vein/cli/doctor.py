@@ -13,7 +13,7 @@ from edge_vein.capture.camera import Camera
 from edge_vein.capture.images import to_jpeg
 from edge_vein.capture.sensor import Sensor
 from edge_vein.cli.shell import ERROR
-from edge_vein.errors import VeinError
+from edge_vein.errors import VeinError, cause_of
 from edge_vein.imaging.pictures import stage_pictures
 from edge_vein.imaging.reasons import Unusable
 from edge_vein.imaging.region import REGION_SHAPES, cut_tissue
@@ -23,7 +23,7 @@ from edge_vein.office.site import check_calibration
 from edge_vein.storage.state import STORE_FILE, existing_store
 from edge_vein.terminal.cameras import open_camera
 from edge_vein.terminal.config import Config
-from edge_vein.terminal.control.client import Daemon
+from edge_vein.terminal.control.link import is_running
 from edge_vein.terminal.door_site import DoorSite
 from edge_vein.terminal.exposure import Exposure
 from edge_vein.terminal.panels import open_panel
@@ -37,7 +37,7 @@ T = TypeVar("T")
 
 def doctor(arguments: Namespace) -> int:
     config, home = Config.load(arguments.config), arguments.config.parent
-    if Daemon(home / config.state).is_running():
+    if is_running(home / config.state):
         raise VeinError("The daemon holds the devices. Stop it first: systemctl stop edge-vein")
     with ExitStack() as devices:
         return 0 if _Doctor(config, home, devices).examine(arguments.button, arguments.save) else ERROR
@@ -62,14 +62,14 @@ class _Doctor:
         if panel and camera:
             self._check("light", self._light)
             if pictures:
-                self._check("finger", lambda: self._finger(pictures))
+                self._check(self._sensor.part, lambda: self._presentation(pictures))
         return self._healthy
 
     def _check(self, part: str, check: Callable[[], str]) -> bool:
         try:
             print(f"ok    {part}: {check()}", flush=True)
         except (VeinError, OSError) as error:
-            print(f"FAIL  {part}: {error}", flush=True)
+            print(f"FAIL  {part}: {cause_of(error)}", flush=True)
             self._healthy = False
             return False
         return True
@@ -137,8 +137,8 @@ class _Doctor:
             )
         return f"it raises the picture from {off:.0f} to {on:.0f} of 255"
 
-    def _finger(self, folder: Path) -> str:
-        print("      Place a finger on the sensor.", flush=True)
+    def _presentation(self, folder: Path) -> str:
+        print(f"      Place a {self._sensor.part} on the sensor.", flush=True)
         exposure, deadline = Exposure(), time.monotonic() + _PERSON_SECONDS
         while True:
             frame = self._frame_at(exposure.share, exposure.share, frames=1)
@@ -156,9 +156,8 @@ class _Doctor:
             for number, (stage, picture) in enumerate(stage_pictures(frame, self._sensor), 1):
                 (folder / f"{number}-{stage}.jpg").write_bytes(to_jpeg(picture))
         except Unusable as unusable:
-            raise VeinError(
-                f"{unusable}. See {folder}; set sensor.rotate if the finger is upright."
-            ) from None
+            hint = "; set sensor.rotate if the finger is upright" if self._sensor.part == "finger" else ""
+            raise VeinError(f"{unusable}. See {folder}{hint}.") from None
         return f"usable; every stage is in {folder}"
 
     def _frame_at(self, light: float, exposure: float, frames: int = _SETTLING_FRAMES) -> np.ndarray:

@@ -15,6 +15,7 @@ from edge_vein.office.site import Site
 from edge_vein.recognizer import Recognizer, check_image_count
 from edge_vein.storage.state import STORE_FILE
 from edge_vein.terminal.control.client import Daemon
+from edge_vein.terminal.control.link import is_running
 from edge_vein.terminal.machine import PLACEMENTS
 
 
@@ -33,13 +34,13 @@ def enroll(arguments: Namespace) -> None:
     for image in arguments.images:
         read_grey(image)  # a broken file is an error, even beside good ones
     daemon, name, store = Daemon(arguments.state), arguments.name, arguments.state / STORE_FILE
-    running, options = daemon.is_running(), (arguments.admin, arguments.finger, arguments.duress)
+    running, options = is_running(arguments.state), (arguments.admin, arguments.finger, arguments.duress)
     if running and (arguments.sensor or arguments.model):
         raise VeinError("The running daemon has its own sensor and bundle. Leave out --sensor and --model.")
     if not arguments.images:
         if not running:
             raise VeinError(f"Name some images, or start the daemon on {arguments.state} to use its sensor.")
-        print(f"Place the finger on the sensor {PLACEMENTS} times, and lift it in between.", flush=True)
+        print(f"Place the finger or hand {PLACEMENTS} times, and lift it in between.", flush=True)
         daemon.enroll_at_sensor(name, *options)
         print(f"Enrolled {name}.")
         return
@@ -65,20 +66,9 @@ def verify(arguments: Namespace) -> int:
         return _report(door, door.verify(arguments.name, [read_grey(arguments.image)]), arguments.json)
 
 
-def users(arguments: Namespace) -> None:
-    with operations(arguments) as door:
-        listed = sorted(
-            (finger.identity, person.admin) for person in door.people() for finger in person.fingers
-        )
-    if arguments.json:
-        print(json.dumps([{"name": name, "admin": admin} for name, admin in listed]))
-    else:
-        print("".join(f"{name}\tadministrator\n" if admin else f"{name}\n" for name, admin in listed), end="")
-
-
 def _report(door: Operations, decision: Decision, as_json: bool) -> int:
     if decision.identity and (refusal := door.refusal(decision.identity)):
-        print(f"The finger is known, but the door would refuse it now: {refusal}.", file=sys.stderr)
+        print(f"The image is known, but the door would refuse it now: {refusal}.", file=sys.stderr)
     if as_json:
         print(json.dumps(asdict(decision)))
     elif decision.accepted:

@@ -1,29 +1,19 @@
-"""The edge-vein command's arguments."""
+"""The edge-vein command's arguments. For a quick start, only the chosen command is imported."""
 
 import argparse
 import sys
 from collections.abc import Callable
-from typing import Any, get_args
+from pkgutil import resolve_name
 
-from edge_vein.capture.dataset import People
-from edge_vein.capture.sensor import Framing, Modality
-from edge_vein.cli import fingers, people, sets, upkeep
-from edge_vein.cli.bench import bench
-from edge_vein.cli.demo import demo
-from edge_vein.cli.doctor import doctor
 from edge_vein.cli.shell import at_least, path, run_command
-from edge_vein.inference.backends import Backend
-from edge_vein.terminal.daemon import run_daemon
-from edge_vein.terminal.logs import background_log
+
+# Spelt out, since the modules that define them load the recogniser. A test keeps the two alike.
+MODALITIES, FRAMINGS = ("finger", "palm", "dorsal"), ("frame", "roi")
+BACKENDS, PEOPLE = ("auto", "tensorrt", "onnxruntime"), ("all", "tuning", "held-out")
 
 
 def main(argv: list[str] | None = None) -> int:
     return run_command(_parser(), argv)
-
-
-def _run(arguments: argparse.Namespace) -> None:
-    with background_log():
-        run_daemon(arguments.config)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -50,29 +40,29 @@ def _parser() -> argparse.ArgumentParser:
     backup.add_argument("--passphrase-file", metavar="FILE", type=path, required=True)
 
     def command(
-        name: str, action: Callable[[argparse.Namespace], Any], purpose: str, *shared: argparse.ArgumentParser
+        name: str, action: str, purpose: str, *shared: argparse.ArgumentParser
     ) -> Callable[..., argparse.Action]:
         subparser = commands.add_parser(name, help=purpose, description=purpose, parents=shared)
-        subparser.set_defaults(command=action)
+        subparser.set_defaults(command=lambda given: resolve_name(f"edge_vein.cli.{action}")(given))
         return subparser.add_argument
 
-    add = command("demo", lambda given: demo(given.modality), "show an enrolment, an entry and a refusal")
-    add("--modality", choices=get_args(Modality), default="finger")
+    add = command("demo", "demo:demo", "show an enrolment, an entry and a refusal")
+    add("--modality", choices=MODALITIES, default="finger")
 
-    add = command("run", _run, "run the door terminal")
+    add = command("run", "run:run", "run the door terminal")
     add("--config", metavar="FILE", type=path, required=True)
 
-    add = command("doctor", doctor, "check the model, store, pins, camera and light")
+    add = command("doctor", "doctor:doctor", "check the model, store, pins, camera and light")
     add("--config", metavar="FILE", type=path, required=True)
     add("--button", action="store_true", help="also wait for a press of the enrolment button")
     add("--save", metavar="DIR", type=path, help="save a picture of every stage; they are biometric data")
 
-    add = command("bench", bench, "time each stage on this device, with synthetic veins", model)
+    add = command("bench", "bench:bench", "time each stage on this device, with synthetic veins", model)
     add("--identities", metavar="N", type=at_least(1), default=100)
     add("--sensor", metavar="FILE", type=path)
-    add("--backend", choices=get_args(Backend), default="auto")
+    add("--backend", choices=BACKENDS, default="auto")
 
-    add = command("enroll", fingers.enroll, "enrol one finger or hand", state, model)
+    add = command("enroll", "fingers:enroll", "enrol one finger or hand", state, model)
     add("name", metavar="NAME")
     add("images", metavar="IMAGE", type=path, nargs="*", help="none: use the running daemon's sensor")
     add(
@@ -82,60 +72,60 @@ def _parser() -> argparse.ArgumentParser:
         help="a sensor.toml (default: whole frames of a horizontal finger)",
     )
     add("--admin", action="store_true", help="this person may authorise enrolments at the door")
-    add("--finger", metavar="LABEL", default="", help="a further finger of that person, as in 'left index'")
-    add("--duress", action="store_true", help="a finger that opens the door and raises a silent alarm")
+    add("--finger", metavar="LABEL", default="", help="a further finger or hand, as in 'left index'")
+    add("--duress", action="store_true", help="it opens the door and raises a silent alarm")
 
-    add = command("identify", fingers.identify, "find whose image this is", state, as_json)
+    add = command("identify", "fingers:identify", "find whose image this is", state, as_json)
     add("image", metavar="IMAGE", type=path)
 
-    add = command("verify", fingers.verify, "check an image against one identity", state, as_json)
+    add = command("verify", "fingers:verify", "check an image against one identity", state, as_json)
     add("name", metavar="NAME")
     add("image", metavar="IMAGE", type=path)
 
-    command("users", fingers.users, "list every enrolled finger", state, as_json)
+    command("users", "enquiries:users", "list every enrolled finger or hand", state, as_json)
 
-    add = command("people", people.listing, "list people and their details", state, as_json)
+    add = command("people", "enquiries:people", "list people and their details", state, as_json)
     add("--csv", action="store_true", help="print the CSV that `import` reads")
 
-    add = command("add", people.add, "add a person, to be enrolled later", state, details)
+    add = command("add", "people:add", "add a person, to be enrolled later", state, details)
     add("name", metavar="NAME")
 
-    add = command("set", people.change, "change a person's details", state, details, force)
+    add = command("set", "people:change", "change a person's details", state, details, force)
     add("person", metavar="NAME")
     add("--name", help="a new name")
 
-    add = command("import", people.import_csv, "add or change people from a spreadsheet's CSV", state)
+    add = command("import", "people:import_csv", "add or change people from a spreadsheet's CSV", state)
     add("file", metavar="FILE", type=path)
 
-    add = command("password", people.password, "set an administrator's console password", state)
+    add = command("password", "people:password", "set an administrator's console password", state)
     add("name", metavar="NAME", help="a new name becomes an administrator")
     add("--password-file", metavar="FILE", type=path, help="default: ask for it")
 
-    add = command("remove", people.remove, "erase a person for good, or remove one finger", state, force)
+    add = command("remove", "people:remove", "erase a person for good, or remove one hand or finger", state, force)
     add("name", metavar="NAME")
 
-    command("status", upkeep.status, "show the door's state and faults", state, as_json)
+    command("status", "enquiries:status", "show the door's state and faults", state, as_json)
 
-    add = command("records", upkeep.records, "print the records as CSV, newest first", state)
+    add = command("records", "upkeep:records", "print the records as CSV, newest first", state)
     add("--person", metavar="NAME", default="")
     add("--kind", metavar="EVENT", default="", help="as in granted, denied or 'door forced'")
     add("--since", metavar="DATE", default="")
     add("--until", metavar="DATE", default="")
 
-    command("backup", upkeep.backup, "write everyone and the records to an encrypted file", state, backup)
+    command("backup", "upkeep:backup", "write everyone and the records to an encrypted file", state, backup)
 
-    add = command("restore", upkeep.restore, "fill a state folder from a backup", state, backup)
+    add = command("restore", "upkeep:restore", "fill a state folder from a backup", state, backup)
     add("--replace", action="store_true", help="even if people or logins that it lacks are lost")
 
-    add = command("model", upkeep.model, "change the model, and encode everyone again", state)
+    add = command("model", "upkeep:model", "change the model, and encode everyone again", state)
     add("bundle", metavar="BUNDLE", type=path, nargs="?")
     add("--shipped", action="store_true", help="the bundle that came with this release")
     add("--undo", action="store_true", help="the model before the last change")
     add("--force", action="store_true", help="even if it is too little calibrated for the daemon")
 
-    add = command("evaluate", sets.evaluate, "measure error rates on labelled images", model, as_json)
+    add = command("evaluate", "sets:evaluate", "measure error rates on labelled images", model, as_json)
     add("folder", metavar="DIR", type=path, help="<identity>/<image>, and sensor.toml")
-    add("--people", choices=get_args(People), default="all", help="tuning is every second person")
+    add("--people", choices=PEOPLE, default="all", help="tuning is every second person")
     add(
         "--report",
         metavar="FILE",
@@ -143,11 +133,11 @@ def _parser() -> argparse.ArgumentParser:
         help="also write an HTML report, which shows images from the set",
     )
 
-    add = command("synthesize", sets.synthesize, "write a set of synthetic veins")
+    add = command("synthesize", "sets:synthesize", "write a set of synthetic veins")
     add("folder", metavar="DIR", type=path)
     add("--identities", metavar="N", type=at_least(1), required=True)
-    add("--modality", choices=get_args(Modality), default="finger")
-    add("--framing", choices=get_args(Framing), help="default: roi for palms, frame otherwise")
+    add("--modality", choices=MODALITIES, default="finger")
+    add("--framing", choices=FRAMINGS, help="default: roi for palms, frame otherwise")
     add("--seed", type=at_least(0), default=0)
     return parser
 

@@ -1,27 +1,12 @@
 """The commands that manage people."""
 
-import json
-import sys
 from argparse import Namespace
 from getpass import getpass
 
 from edge_vein.cli.reach import operations
 from edge_vein.errors import VeinError
-from edge_vein.people.details import DETAILS, as_text
+from edge_vein.people.details import DETAILS
 from edge_vein.settings import read_secret
-
-
-def listing(arguments: Namespace) -> None:
-    with operations(arguments) as door:
-        if arguments.csv:
-            return door.export_people(sys.stdout.buffer)
-        people = door.people()
-    if arguments.json:
-        print(json.dumps([as_text(p) | {"fingers": [vars(f) for f in p.fingers]} for p in people]))
-    else:
-        print(*DETAILS, "fingers", sep="\t")
-        for person in people:
-            print(*as_text(person).values(), len(person.fingers), sep="\t")
 
 
 def add(arguments: Namespace) -> None:

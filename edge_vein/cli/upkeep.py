@@ -1,10 +1,8 @@
-"""The commands for the door as a whole: status, records, backup, restore and the model."""
+"""The commands for the door as a whole: records, backup, restore and the model."""
 
-import json
 import os
 import sys
 from argparse import Namespace
-from dataclasses import asdict
 from pathlib import Path
 
 from edge_vein.cli.reach import operations
@@ -13,17 +11,6 @@ from edge_vein.inference.bundle import Bundle
 from edge_vein.office.archive import GOOD_PASSPHRASE_LENGTH, MAGIC
 from edge_vein.settings import read_secret
 from edge_vein.storage.files import written_whole
-
-
-def status(arguments: Namespace) -> None:
-    with operations(arguments) as door:
-        fields = asdict(door.status())
-    if arguments.json:
-        print(json.dumps(fields))
-    else:
-        faults = {f"{part} fault": cause for part, cause in fields.pop("faults").items()}
-        fields["running"] = "yes" if fields["running"] else "no"
-        print("\n".join(f"{key}: {value}" for key, value in (fields | faults).items()))
 
 
 def records(arguments: Namespace) -> None:
@@ -46,14 +33,14 @@ def backup(arguments: Namespace) -> None:
         fingers = door.backup(file, passphrase)
     if len(passphrase) < GOOD_PASSPHRASE_LENGTH:
         print(f"A passphrase under {GOOD_PASSPHRASE_LENGTH} characters is easy to guess.", file=sys.stderr)
-    print(f"Wrote {path}. Fingers in it: {fingers}.")
+    print(f"Wrote {path}. Fingers or hands in it: {fingers}.")
 
 
 def restore(arguments: Namespace) -> None:
     passphrase = read_secret(arguments.passphrase_file)
     with arguments.file.open("rb") as file, operations(arguments) as door:
         fingers = door.restore(file, passphrase, arguments.replace)
-    print(f"Restored {arguments.state}. Fingers in it: {fingers}.")
+    print(f"Restored {arguments.state}. Fingers or hands in it: {fingers}.")
 
 
 def model(arguments: Namespace) -> None:
@@ -62,4 +49,4 @@ def model(arguments: Namespace) -> None:
     bundle = None if arguments.undo else Bundle.load(arguments.bundle)
     with operations(arguments) as door:
         fingers = door.change_model(bundle, arguments.force)
-    print(f"Changed the model. Fingers encoded again: {fingers}. To go back, use --undo.")
+    print(f"Changed the model. Fingers or hands encoded again: {fingers}. To go back, use --undo.")

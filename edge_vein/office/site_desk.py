@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import IO
 
@@ -14,23 +13,13 @@ from edge_vein.office.logbook import Filter, Place, Row, as_record
 from edge_vein.office.record import Kind, Record
 from edge_vein.office.requests import RemoteUnlock
 from edge_vein.office.site import check_calibration
+from edge_vein.office.status import Status
 from edge_vein.people import names, spreadsheet
 from edge_vein.people.details import read_date
 from edge_vein.storage.reencode import Reencoding
 from edge_vein.storage.state import check_exists, existing_store
 
 _LAST_DAY = date(9999, 1, 1)  # the day after the very last cannot be reckoned
-
-
-@dataclass(frozen=True)
-class Status:
-    running: bool
-    time: str
-    door: str
-    people: int
-    fingers: int
-    model: str
-    faults: dict[str, str]
 
 
 class SiteDesk(Desk):

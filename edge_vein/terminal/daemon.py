@@ -15,7 +15,7 @@ from edge_vein.storage.files import locked
 from edge_vein.terminal.access_panel import AccessPanel
 from edge_vein.terminal.cameras import open_camera
 from edge_vein.terminal.config import Config
-from edge_vein.terminal.control.client import Daemon
+from edge_vein.terminal.control.link import is_running
 from edge_vein.terminal.door_site import DoorSite
 from edge_vein.terminal.loop import Terminal
 from edge_vein.terminal.notify import notify
@@ -32,7 +32,7 @@ log = logging.getLogger("edge-vein")
 def run_daemon(config_file: Path) -> None:
     """Runs until SIGTERM or SIGINT."""
     config, home = Config.load(config_file), config_file.parent
-    if Daemon(home / config.state).is_running():
+    if is_running(home / config.state):
         raise _already_running(home / config.state)  # before opening a port resets its panel
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):

@@ -4,12 +4,17 @@ import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor, wait
+from typing import get_args
 
 import numpy as np
 import pytest
 
 from edge_vein import Recognizer, VeinError
+from edge_vein.capture.dataset import People
+from edge_vein.capture.sensor import Framing, Modality
+from edge_vein.cli import main as cli
 from edge_vein.cli.main import main
+from edge_vein.inference.backends import Backend
 from edge_vein.terminal.control.client import Daemon
 from edge_vein.terminal.virtual_door import VirtualDoor
 from operating import everything_in, renamed_bundle
@@ -153,11 +158,25 @@ def test_onnxruntime_keeps_no_telemetry(recognizer, state, tmp_path):
     assert not any(home.iterdir())
 
 
-def test_commands_start_without_the_servers_libraries():
-    program = "import sys, edge_vein.cli.main; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout.split()
-    assert "argparse" in loaded
-    assert not {"cheroot", "flask", "osdp", "paho", "prometheus_client", "werkzeug"} & set(loaded)
+def libraries_loaded_by(*arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "edge_vein.cli.main", *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
+def test_commands_load_only_the_libraries_that_they_use(recognizer, state):
+    servers = {"cheroot", "flask", "osdp", "paho", "prometheus_client", "werkzeug"}
+    recognition = {"cv2", "numba", "numpy", "onnxruntime"}
+    assert not libraries_loaded_by("--help") & (servers | recognition | {"pydantic"})
+    assert libraries_loaded_by("users", "--state", state) & (servers | recognition) == recognition
+    with VirtualDoor(state.parent).running():
+        for command in ("users", "people", "status"):
+            assert not libraries_loaded_by(command, "--state", state) & (servers | recognition)
+
+
+def test_options_offer_every_value_that_the_settings_take():
+    offered = [cli.MODALITIES, cli.FRAMINGS, cli.BACKENDS, cli.PEOPLE]
+    assert offered == [get_args(kind) for kind in (Modality, Framing, Backend, People)]
 
 
 def test_identify_says_when_the_door_would_refuse(run, recognizer, state, finger_files):

@@ -19,7 +19,8 @@ from edge_vein import Recognizer, VeinError
 from edge_vein.inference.bundle import DEFAULT_BUNDLE, MANIFEST, NETWORK, Bundle
 from edge_vein.office import archive
 from edge_vein.storage.state import existing_store
-from edge_vein.terminal.control.protocol import Picture, pack_bundle, socket_address
+from edge_vein.terminal.control.link import socket_address
+from edge_vein.terminal.control.protocol import Picture, pack_bundle
 from killing import ForkedDoor, forker
 from operating import everything_in, office_at, renamed_bundle, until
 from runtime.test_inference_vectors import bundle  # noqa: F401

@@ -1,11 +1,7 @@
-"""One JSON request and one JSON reply for each connection, each on a line."""
+"""What a request holds, and how images and bundles travel in it."""
 
 import base64
-import os
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import IO, Literal
 from zipfile import BadZipFile, ZipFile
 
@@ -16,7 +12,6 @@ from edge_vein.errors import VeinError
 from edge_vein.inference.bundle import Bundle
 from edge_vein.settings import Settings
 
-SOCKET_FILE = "control.sock"
 MAX_REQUEST_BYTES = 64_000_000
 
 
@@ -74,13 +69,3 @@ def unpack_bundle(file: IO[bytes]) -> Bundle:
     except (BadZipFile, EOFError, RuntimeError, zlib.error):
         raise VeinError("The bundle was damaged on its way to the daemon. Try again.") from None
     return Bundle.from_files(files)
-
-
-@contextmanager
-def socket_address(state: Path) -> Iterator[str]:
-    """Through an open folder, since an address holds only 107 bytes and a path can be longer."""
-    folder = os.open(state, os.O_PATH)
-    try:
-        yield f"/proc/self/fd/{folder}/{SOCKET_FILE}"
-    finally:
-        os.close(folder)

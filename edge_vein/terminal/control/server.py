@@ -20,13 +20,8 @@ from edge_vein.errors import VeinError, cause_of
 from edge_vein.office.operations import Operations
 from edge_vein.office.requests import Enrolment
 from edge_vein.office.site import Site
-from edge_vein.terminal.control.protocol import (
-    MAX_REQUEST_BYTES,
-    SOCKET_FILE,
-    Request,
-    socket_address,
-    unpack_bundle,
-)
+from edge_vein.terminal.control.link import SOCKET_FILE, socket_address
+from edge_vein.terminal.control.protocol import MAX_REQUEST_BYTES, Request, unpack_bundle
 
 VIA = "command line"
 _READS_ITS_FILE = ("change_model", "import_people", "restore")
