@@ -1,5 +1,6 @@
 """The state of training, in a file that holds only tensors and numbers."""
 
+import io
 import pickle
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,24 +19,39 @@ class Checkpoint:
     path: Path
 
     def save(self, step: int, **parts: Stateful) -> None:
+        states = {name: part.state_dict() for name, part in parts.items()}
+        if not all(weight.isfinite().all() for weight in states["network"].values()):
+            raise VeinError(
+                f"Training diverged: by step {step} some weights are not finite, so they were not saved. "
+                "Try another --seed."
+            )
+        content = io.BytesIO()  # writing to a file, torch does not say that the disk is full
+        torch.save({"step": step, **states}, content)
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with written_whole(self.path) as draft:
-            torch.save({"step": step, **{name: part.state_dict() for name, part in parts.items()}}, draft)
+            draft.write_bytes(content.getbuffer())
 
     def restore(self, **parts: Stateful) -> int:
         """Returns how many steps are done."""
         if not self.path.exists():
             return 0
         saved = self.read()
-        for name, part in parts.items():
-            if saved.get(name):  # the gradient scaler has no state unless a GPU used it
-                part.load_state_dict(saved[name])
-        return int(saved["step"])
+        try:
+            for name, part in parts.items():
+                state = saved.get(name, {})
+                if state or not isinstance(part, torch.amp.GradScaler):  # which has none unless a GPU used it
+                    part.load_state_dict(state)
+            return int(saved["step"])
+        except (AttributeError, KeyError, RuntimeError, TypeError, ValueError):
+            raise VeinError(
+                f"{self.path} is not this network's checkpoint. Train into a new folder."
+            ) from None
 
     def read(self) -> dict[str, Any]:
-        try:
-            return torch.load(self.path, map_location="cpu", weights_only=True)
-        except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError):
-            raise VeinError(
-                f"{self.path} is damaged, or holds more than tensors. Delete it and train again."
-            ) from None
+        with self.path.open("rb") as file:  # a file that cannot be opened is not damaged
+            try:
+                return torch.load(file, map_location="cpu", weights_only=True)
+            except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError):
+                raise VeinError(
+                    f"{self.path} is damaged, or holds more than tensors. Delete it and train again."
+                ) from None
