@@ -31,6 +31,7 @@ from vein_models.layers.resnet import ResNet18
 from vein_models.layers.vgg import Vgg16
 from vein_models.methods import METHODS
 from vein_models.run import Recipe, Run
+from vein_models.siamese_nmf import method as siamese_nmf
 
 PUBLISHED = [name for name in METHODS if name != "veincode"]
 
@@ -90,20 +91,31 @@ def test_bundle_enrols_strangers_to_it_and_has_a_card(method, runs, source, stat
     assert "(8 identities); 5 steps" in card and "2 identities that training did not see" in card
 
 
+def save_and_stop(*arguments, save=Checkpoint.save, **parts):
+    save(*arguments, **parts)
+    raise KeyboardInterrupt
+
+
 @pytest.mark.parametrize("method", PUBLISHED)
 def test_interrupted_run_ends_with_the_same_weights(method, runs, source, tmp_path, monkeypatch):
-    save = Checkpoint.save
-
-    def save_and_stop(*arguments, **parts):
-        save(*arguments, **parts)
-        raise KeyboardInterrupt
-
     with monkeypatch.context() as patch:
         patch.setattr(loop, "_CHECKPOINT_EVERY", 3)
         patch.setattr(Checkpoint, "save", save_and_stop)
         assert train(method, source, tmp_path) == 130
     assert train(method, source, tmp_path) == 0
     torch.testing.assert_close(weights(tmp_path), weights(runs / method), rtol=0, atol=0)
+
+
+def test_factors_settle_at_the_same_step_though_each_step_is_interrupted(source, tmp_path, monkeypatch):
+    monkeypatch.setattr(siamese_nmf, "_SETTLED", 50)
+    assert train("siamese-nmf", source, tmp_path / "unbroken", steps=8) == 0
+    monkeypatch.setattr(loop, "_CHECKPOINT_EVERY", 1)
+    monkeypatch.setattr(Checkpoint, "save", save_and_stop)
+    stops = 0
+    while train("siamese-nmf", source, tmp_path / "resumed", steps=8) == 130:
+        stops += 1
+    assert 1 < stops < 8
+    torch.testing.assert_close(weights(tmp_path / "resumed"), weights(tmp_path / "unbroken"), rtol=0, atol=0)
 
 
 @pytest.mark.parametrize(("method", "variant"), [(m, v) for m in METHODS for v in METHODS[m].variants])

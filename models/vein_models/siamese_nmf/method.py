@@ -1,6 +1,5 @@
 """The network, which is a projection of histograms, and how its basis is found."""
 
-import math
 from collections.abc import Sequence
 from itertools import combinations
 
@@ -50,16 +49,17 @@ def _train(network: SiameseNmf, examples: Examples, run: Run) -> None:
     network.to(workers.device())
     groups = [*zip(*_pairs(examples, run.recipe), strict=True), examples.target]
     features = [torch.cat([network.features(batch([p])) for p in group]).T for group in groups if group]
-    factors, objectives = Factors(features, network.basis), [math.inf]
+    factors, objectives = Factors(features, network.basis), list[float]()
     # Only when it is saved, since inverting the basis costs more than a step.
     network.register_state_dict_pre_hook(
         lambda *_: network.project.weight.copy_(torch.linalg.pinv(network.basis.double()))
     )
 
     def take(step: int) -> tuple[float, bool]:
+        before = objectives.pop() if objectives else factors.objective()  # of a checkpoint, on resuming
         factors.update()
         objectives.append(factors.objective())
-        return objectives[-1], abs(objectives[-2] - objectives[-1]) < _SETTLED
+        return objectives[-1], abs(before - objectives[-1]) < _SETTLED
 
     repeat(take, run.checkpoint, run.recipe.steps, network=network, factors=factors)
 
