@@ -48,11 +48,14 @@ def _run(arguments: argparse.Namespace) -> None:
 
 
 def _export(arguments: argparse.Namespace) -> None:
+    if arguments.people != "all" and not arguments.calibrate_on:
+        raise VeinError("--people chooses among the sets of --calibrate-on. Name those too.")
     require_workstation()
     from vein_export.export import export
+    from vein_models.data import distinct
     from vein_models.run import Run
 
-    sets = [Dataset.open(folder, arguments.people) for folder in arguments.calibrate_on]
+    sets = [Dataset.open(folder, arguments.people) for folder in distinct(arguments.calibrate_on)]
     manifest = export(Run(arguments.run), arguments.out, sets)
     print(f"Wrote {arguments.out}. INT8 differs from torch by at most {manifest.parity['int8_error']:.1%}.")
     print(f"Calibrated on {manifest.calibration.identities} identities.")

@@ -14,7 +14,7 @@ from vein_export.convert import to_onnx
 from vein_export.parity import check_parity
 from vein_export.precision import quantise
 from vein_export.references import reference_inputs
-from vein_models.bundles import write_bundle
+from vein_models.bundles import check_destination, write_bundle
 from vein_models.data import sample, split
 from vein_models.lineage import trained_on, unseen
 from vein_models.methods import METHODS
@@ -23,11 +23,14 @@ from vein_models.train import finished_describer
 
 
 def export(run: Run, bundle: Path, calibration_sets: Sequence[Dataset] = ()) -> Manifest:
-    """Without `calibration_sets`, calibrates on the identities that training kept back."""
+    """A modality that `calibration_sets` lack is calibrated on the identities that training kept back."""
+    check_destination(bundle)
     recipe = run.recipe
     describer = finished_describer(run, recipe)
     trained, kept_back = zip(*map(split, recipe.folders), strict=True)
-    strangers = [unseen(dataset, recipe) for dataset in calibration_sets or kept_back]
+    covered = {dataset.sensor.modality for dataset in calibration_sets}
+    uncovered = [dataset for dataset in kept_back if dataset.sensor.modality not in covered]
+    strangers = [unseen(dataset, recipe) for dataset in (*calibration_sets, *uncovered)]
     examples, others = sample(trained, describer.reads), sample(kept_back, describer.reads)
     fp32 = to_onnx(describer, examples[0])
     quantised = quantise(fp32, examples, others)
@@ -36,7 +39,7 @@ def export(run: Run, bundle: Path, calibration_sets: Sequence[Dataset] = ()) -> 
     trials = [run_trial(dataset, runtime) for dataset in strangers]
     manifest = Manifest(
         method=recipe.method,
-        modalities=sorted({dataset.sensor.modality for dataset in (*trained, *calibration_sets)}),
+        modalities=sorted({dataset.sensor.modality for dataset in strangers}),
         preprocessing=PREPROCESSING,
         template=METHODS[recipe.method].template,
         calibration=calibrate(trials),

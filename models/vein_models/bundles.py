@@ -6,11 +6,21 @@ from pathlib import Path
 
 import numpy as np
 
+from edge_vein.errors import VeinError
 from edge_vein.inference.bundle import MANIFEST, NETWORK, REFERENCES, Manifest
 from edge_vein.inference.network import Network
 from edge_vein.inference.reference import Reference, pack_references
 
 CARD = "MODEL_CARD.md"
+
+
+def check_destination(folder: Path) -> None:
+    """A bundle may be replaced, even a damaged one. Another program's files of the same names may not."""
+    if folder.is_file():
+        raise VeinError(f"{folder} is a file. Name a folder with --out.")
+    taken = [name for name in (MANIFEST, NETWORK, CARD) if (folder / name).exists()]
+    if taken and not (folder / REFERENCES).exists():
+        raise VeinError(f"{folder} holds a {taken[0]} but no bundle. Name a new folder with --out.")
 
 
 def write_bundle(
@@ -23,8 +33,9 @@ def write_bundle(
     hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     text = manifest.model_copy(update={"sha256": hashes}).model_dump_json(indent=2) + "\n"
     folder.mkdir(parents=True, exist_ok=True)
-    for name, content in (files | {CARD: card.encode(), MANIFEST: text.encode()}).items():
-        (folder / name).write_bytes(content)
+    contents = files | {CARD: card.encode(), MANIFEST: text.encode()}
+    for name in (REFERENCES, NETWORK, CARD, MANIFEST):  # from the first, the folder is known as a bundle's
+        (folder / name).write_bytes(contents[name])
 
 
 def table(title: str, columns: Mapping[str, Mapping[str, str]]) -> str:

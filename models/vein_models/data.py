@@ -45,6 +45,11 @@ class Examples:
         return [self.pictures[i] for i in chosen], self.owners[chosen]
 
 
+def distinct(folders: Iterable[Path]) -> list[Path]:
+    """Resolved, and each once: a set named twice would count its identities twice."""
+    return list(dict.fromkeys(folder.resolve() for folder in folders))
+
+
 def split(folder: Path) -> tuple[Dataset, Dataset]:
     """Identities to train on, and the last few, kept back for export to check and calibrate with."""
     for home in (folder, *folder.glob("[!.]*")):

@@ -1,5 +1,6 @@
 """What a run's weights have seen, its parents' included."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -35,9 +36,14 @@ def unseen(dataset: Dataset, recipe: Recipe) -> Dataset:
     return replace(dataset, identities=identities)
 
 
+def homes(sets: Iterable[Dataset]) -> list[Path]:
+    """Each identity's folder, by which it is known."""
+    return [_home(files) for dataset in sets for files in dataset.identities.values()]
+
+
 def _seen(recipe: Recipe) -> set[Path]:
-    own = {_home(files) for folder in recipe.folders for files in split(folder)[0].identities.values()}
-    return own.union(recipe.parent.identities if recipe.parent else ())
+    today = homes(split(folder)[0] for folder in recipe.folders)
+    return {*today, *recipe.identities, *(recipe.parent.identities if recipe.parent else ())}
 
 
 def _home(files: list[Path]) -> Path:

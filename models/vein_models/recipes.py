@@ -6,9 +6,10 @@ from pathlib import Path
 from edge_vein.capture.sensor import Modality
 from edge_vein.errors import VeinError
 from edge_vein.inference.bundle import MANIFEST
-from vein_models.data import split
-from vein_models.lineage import as_parent
-from vein_models.methods import METHODS
+from vein_models.data import distinct, split
+from vein_models.lineage import as_parent, homes
+from vein_models.method import Method
+from vein_models.methods import METHODS, method_of
 from vein_models.run import Recipe, Run
 
 _FINE_TUNING_STEPS = 500
@@ -25,8 +26,8 @@ def for_training(arguments: Namespace) -> Recipe:
         raise VeinError("--imagenet goes with neither --size narrow nor --start-from.")
     if arguments.target and name != "siamese-nmf":
         raise VeinError("Only siamese-nmf trains with --target. For the others, use vein-train adapt.")
-    folders = [folder.resolve() for folder in arguments.folders]
-    modality, classes = _survey(name, folders)
+    folders = distinct(arguments.folders)
+    modality, identities = _survey(method, folders)
     parent = _parent(arguments.start_from) if arguments.start_from else None
     recipe = Recipe(
         method=name,
@@ -36,7 +37,8 @@ def for_training(arguments: Namespace) -> Recipe:
         size=arguments.size,
         variant=arguments.variant,
         modality=modality,
-        classes=classes,
+        classes=len(identities),
+        identities=identities,
         imagenet=arguments.imagenet,
         target=arguments.target and arguments.target.resolve(),
         parent=as_parent(parent) if parent else None,
@@ -45,12 +47,14 @@ def for_training(arguments: Namespace) -> Recipe:
 
 
 def for_fine_tuning(arguments: Namespace) -> Recipe:
-    parent, folders = _parent(arguments.run), [folder.resolve() for folder in arguments.folders]
+    parent, folders = _parent(arguments.run), distinct(arguments.folders)
+    modality, identities = _survey(method_of(parent), folders)
     changes = {
         "folders": folders,
         "steps": arguments.steps or _FINE_TUNING_STEPS,
         "seed": arguments.seed,
-        "modality": _survey(parent.recipe.method, folders)[0],
+        "modality": modality,
+        "identities": identities,
         "imagenet": False,
         "target": None,
         "parent": as_parent(parent),
@@ -59,13 +63,15 @@ def for_fine_tuning(arguments: Namespace) -> Recipe:
     return _same_network(parent.recipe.model_copy(update=changes), parent)
 
 
-def _survey(method: str, folders: list[Path]) -> tuple[Modality, int]:
-    """The folders' modality, and how many identities they have to train on."""
+def _survey(method: Method, folders: list[Path]) -> tuple[Modality, list[Path]]:
+    """The folders' modality, and the identities that they have to train on."""
     sets = [split(folder)[0] for folder in folders]
     modalities = sorted({dataset.sensor.modality for dataset in sets})
-    if len(modalities) > 1 and METHODS[method].template == "vector":
-        raise VeinError(f"{method} trains on one modality, and the folders hold {' and '.join(modalities)}.")
-    return modalities[0], sum(len(dataset.identities) for dataset in sets)
+    if len(modalities) > 1 and method.template == "vector":
+        raise VeinError(
+            f"This method trains on one modality, and the folders hold {' and '.join(modalities)}."
+        )
+    return modalities[0], homes(sets)
 
 
 def _parent(folder: Path) -> Run:

@@ -5,15 +5,16 @@ from pathlib import Path
 from typing import Literal
 
 import torch
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from edge_vein.capture.sensor import Modality
 from edge_vein.errors import VeinError
 from edge_vein.settings import Settings, explain
+from edge_vein.storage.files import written_whole
 from vein_models import loop, workers
 from vein_models.checkpoint import Checkpoint
 
-_RECIPE = "run.json"
+_RECIPE, _CHECKPOINT = "run.json", "checkpoint.pt"
 Size = Literal["full", "narrow"]
 
 
@@ -34,6 +35,7 @@ class Recipe(Settings):
     variant: str | None = None
     modality: Modality = "finger"
     classes: int = 0  # how many identities the network's classifier tells apart
+    identities: list[Path] = Field(default_factory=list)  # trained on; the folders may change afterwards
     imagenet: bool = False
     target: Path | None = None  # unlabelled captures from the sensor that the network is meant for
     parent: Parent | None = None
@@ -43,7 +45,7 @@ class Recipe(Settings):
 class Run:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.checkpoint = Checkpoint(folder / "checkpoint.pt")
+        self.checkpoint = Checkpoint(folder / _CHECKPOINT)
         if not (folder / _RECIPE).exists():
             raise VeinError(f"{folder} is not a training run. Name the folder that vein-train wrote.")
         try:
@@ -55,13 +57,20 @@ class Run:
     def start(cls, folder: Path, recipe: Recipe) -> "Run":
         """Begins a run, or takes up the same one again."""
         if workers.rank() == 0 and not (folder / _RECIPE).exists():
+            if (folder / _CHECKPOINT).exists():
+                raise VeinError(f"{folder} holds a {_CHECKPOINT} but no run. Name a new folder with --out.")
             folder.mkdir(parents=True, exist_ok=True)
-            (folder / _RECIPE).write_text(recipe.model_dump_json(indent=2))
+            with written_whole(folder / _RECIPE) as draft:
+                draft.write_text(recipe.model_dump_json(indent=2), "utf-8")
         workers.wait()
         run = cls(folder)
         # A run that an earlier release began has fewer keys.
-        if any(getattr(run.recipe, key) != getattr(recipe, key) for key in run.recipe.model_fields_set):
-            raise VeinError(f"{folder} holds a run with other settings. Name a new folder with --out.")
+        keys = sorted(run.recipe.model_fields_set)
+        if changed := [key for key in keys if getattr(run.recipe, key) != getattr(recipe, key)]:
+            raise VeinError(
+                f"{folder} holds a run with other settings ({', '.join(changed)}). "
+                "Name a new folder with --out."
+            )
         return run
 
     def fit(

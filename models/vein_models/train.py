@@ -13,7 +13,7 @@ from vein_models.data import Examples, load_identities, sample, split, unlabelle
 from vein_models.describer import TorchDescriber
 from vein_models.fast_transfer.tuning import tune_through_elm
 from vein_models.layers.imagenet import load_imagenet
-from vein_models.methods import METHODS
+from vein_models.methods import METHODS, method_of
 from vein_models.run import Recipe, Run
 
 _TARGET_CAPTURES = 30
@@ -31,16 +31,14 @@ def train(recipe: Recipe, folder: Path) -> Run:
 
 
 def trained_network(run: Run) -> torch.nn.Module:
-    if run.recipe.method not in METHODS:
-        raise VeinError(f"{run.folder} was trained by {run.recipe.method!r}, which is not a known method.")
-    network = METHODS[run.recipe.method].build(run.recipe)
+    network = method_of(run).build(run.recipe)
     run.restore_finished(network)
     return network.eval()
 
 
 def finished_describer(run: Run, sensor_of: Recipe) -> TorchDescriber:
     """The network as a bundle holds it. Vectors are centred on the sensor that `sensor_of` is for."""
-    network, method = trained_network(run), METHODS[run.recipe.method]
+    network, method = trained_network(run), method_of(run)
     describer = TorchDescriber(network, method.reads)
     if method.template == "grid":
         return describer
@@ -64,7 +62,7 @@ def _target(recipe: Recipe) -> list[np.ndarray]:
 
 
 def _starting_network(recipe: Recipe) -> torch.nn.Module:
-    torch.manual_seed(recipe.seed)
+    torch.manual_seed(recipe.seed % 2**64)  # torch takes no more
     network = METHODS[recipe.method].build(recipe)
     if recipe.imagenet:
         load_imagenet(network)

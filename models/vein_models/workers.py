@@ -7,15 +7,20 @@ from contextlib import contextmanager
 import torch
 from torch import distributed
 
+from edge_vein.errors import VeinError
+
 
 def rank() -> int:
     return int(os.environ.get("RANK", "0"))
 
 
 def device() -> torch.device:
-    if torch.cuda.is_available():
-        return torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")))
-    return torch.device("cpu")
+    if not torch.cuda.is_available():
+        return torch.device("cpu")
+    number, gpus = int(os.environ.get("LOCAL_RANK", "0")), torch.cuda.device_count()
+    if number >= gpus:
+        raise VeinError(f"Each process needs a GPU of its own. Lower --nproc-per-node to {gpus}.")
+    return torch.device("cuda", number)
 
 
 def cpu_has_bf16() -> bool:

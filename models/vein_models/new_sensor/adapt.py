@@ -20,7 +20,7 @@ from edge_vein.inference.reference import unpack_references
 from edge_vein.matching.encoder import describe
 from edge_vein.matching.score import score
 from edge_vein.matching.template import Probe, Stack
-from vein_models.bundles import CARD, table, write_bundle
+from vein_models.bundles import CARD, check_destination, table, write_bundle
 from vein_models.centring import CENTRE
 from vein_models.data import unlabelled
 
@@ -32,6 +32,7 @@ def adapt(source: Path, folder: Path, out: Path, labelled: Path | None = None) -
     bundle = Bundle.load(source)
     if out.resolve() == source.resolve():
         raise VeinError(f"Adapting would overwrite {source}. Name a new folder with --out.")
+    check_destination(out)
     sensor, regions = unlabelled(folder, _MOST_CAPTURES)
     bundle.check_reads(sensor)
     check = Dataset.open(labelled) if labelled else None
