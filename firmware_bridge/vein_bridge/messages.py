@@ -4,6 +4,8 @@ import struct
 from enum import Enum
 from typing import NamedTuple
 
+from vein_bridge.patterns import MOST_STEPS
+
 VERSION = 2
 OLDEST_VERSION = 1  # boards at doors still have it
 WIEGAND_VERSION = 2  # the first with SEND_CARD
@@ -16,7 +18,7 @@ class Message(Enum):
     """Each is a letter, then little-endian fields in `struct` notation."""
 
     # To the microcontroller.
-    HEARTBEAT = b"H", "IBBBB20s20s"  # beat, NIR light, show number, two lengths, once, loop
+    HEARTBEAT = b"H", "IBBBB" + f"{MOST_STEPS}s" * 2  # beat, NIR light, show number, two lengths, once, loop
     ASK = b"A", "I"  # request
     UNLOCK = b"U", "IH"  # ticket, milliseconds
     SEND_CARD = b"W", "IB5s"  # ticket, how many bits, the bits
