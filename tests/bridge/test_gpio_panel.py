@@ -12,6 +12,7 @@ import gpiod
 import pytest
 from gpiod.line import Direction, Value
 
+from bridge.waiting import until
 from vein_bridge import gpio_lines, gpio_panel
 from vein_bridge.cards import Card
 from vein_bridge.gpio_panel import GpioPanel, Pins
@@ -25,7 +26,7 @@ class Line:
 
     def __init__(self, name):
         self.name, self.claimed, self.broken = name, False, False
-        self.high, self.history, self._edges = name != "DOOR", [], []
+        self.high, self.levels, self._edges = name != "DOOR", [], []
 
     def claim(self, settings):
         self._fail_if(self.claimed, errno.EBUSY)
@@ -45,7 +46,7 @@ class Line:
         self._fail_if(self.broken, errno.ENODEV)
         high = (value is Value.ACTIVE) != self._active_low
         if high != self.high:
-            self.history.append((high, time.monotonic()))
+            self.levels.append(high)
         self.high = high
 
     def get_value(self, offset):
@@ -61,9 +62,6 @@ class Line:
 
     def release(self):
         self.claimed = False
-
-    def levels(self):
-        return [high for high, _ in self.history]
 
     def _fail_if(self, condition, number):
         if condition:
@@ -102,25 +100,20 @@ def panel(lines):
         yield opened
 
 
-def eventually(condition):
-    deadline = time.monotonic() + 5
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.005)
-    return condition()
-
-
 def test_opening_and_closing_never_raise_the_relay_line_and_leave_all_off(lines, panel):
     panel.set_light(0.3)
-    assert lines["NIR"].high and eventually(lambda: lines["BLUE"].high)
+    assert lines["NIR"].high
+    until(lambda: lines["BLUE"].high)
     panel.close()
-    assert lines["RELAY"].levels() == [False]
+    assert lines["RELAY"].levels == [False]
     assert not (lines["NIR"].high or lines["BLUE"].high or any(line.claimed for line in lines.values()))
 
 
-def test_relay_line_gives_a_short_trigger_however_long_the_unlock(lines, panel):
+def test_relay_line_gives_a_short_trigger_however_long_the_unlock(lines, panel, monkeypatch):
+    sleeps = []
+    monkeypatch.setattr(time, "sleep", lambda seconds: sleeps.append((seconds, lines["RELAY"].high)))
     panel.pulse_relay(10_000)
-    _, (_, rose), (high, fell) = lines["RELAY"].history
-    assert not high and 0.02 <= fell - rose < 0.5
+    assert (sleeps, lines["RELAY"].levels) == ([(0.02, True)], [False, True, False])
 
 
 def test_interrupted_trigger_still_drops_the_line(lines, panel, monkeypatch):
@@ -130,7 +123,7 @@ def test_interrupted_trigger_still_drops_the_line(lines, panel, monkeypatch):
     monkeypatch.setattr(time, "sleep", interrupt)
     with pytest.raises(KeyboardInterrupt):
         panel.pulse_relay(100)
-    assert lines["RELAY"].levels() == [False, True, False]
+    assert lines["RELAY"].levels == [False, True, False]
 
 
 def test_everything_between_two_polls_is_reported_once(lines, panel):
@@ -141,7 +134,7 @@ def test_everything_between_two_polls_is_reported_once(lines, panel):
         [Input.PRESS, Input.EXIT, Input.DOOR_OPENED, Input.DOOR_CLOSED],
         [],
     ]
-    assert lines["RELAY"].levels() == [False]
+    assert lines["RELAY"].levels == [False]
 
 
 @pytest.mark.parametrize("polled_while_down", [True, False])
@@ -168,11 +161,11 @@ def test_at_start_an_open_door_is_reported_and_a_stuck_button_is_not(lines):
 
 
 def test_signal_plays_and_passes_without_polls(lines, panel):
-    assert eventually(lambda: lines["BLUE"].high)
+    until(lambda: lines["BLUE"].high)
     panel.show(Signal.TRY_AGAIN)
-    assert eventually(lambda: lines["BLUE"].levels()[-2:] == [False, True] and lines["RED"].levels()[1:])
-    assert eventually(lambda: lines["BLUE"].high)
-    assert lines["BUZZER"].levels() == [False, True, False, True, False]
+    until(lambda: lines["BLUE"].levels[-2:] == [False, True] and lines["RED"].levels[1:])
+    until(lambda: lines["BLUE"].high)
+    assert lines["BUZZER"].levels == [False, True, False, True, False]
 
 
 @pytest.mark.parametrize(
@@ -188,7 +181,7 @@ def test_unknown_ambiguous_or_busy_line_is_a_fault_that_holds_nothing(lines, nam
 def test_chip_chooses_between_lines_of_one_name(lines, tmp_path):
     with closing(GpioPanel(Pins("TWIN", chip=tmp_path / "gpiochip1"), 1)) as panel:
         panel.pulse_relay(100)
-    assert lines["TWIN"].levels() == [False, True, False]
+    assert lines["TWIN"].levels == [False, True, False]
 
 
 @pytest.mark.parametrize("name", ["BUTTON", "NIR", "RED"])
@@ -203,16 +196,16 @@ def test_lost_line_is_a_fault_until_it_returns_and_no_unlock_waits(lines, panel,
     lines[name].broken = True
     panel.set_light(1)
     panel.show(Signal.FAULT)
-    assert eventually(faulty)
+    until(faulty)
     with pytest.raises(PanelFault):
         panel.pulse_relay(100)
     lines[name].broken = False
     assert panel.poll() == []
-    assert lines["NIR"].high and lines["RELAY"].levels() == [False]
+    assert lines["NIR"].high and lines["RELAY"].levels == [False]
 
 
 def test_wiegand_is_refused_and_moves_no_relay(lines):
     with closing(GpioPanel(PINS, 50)) as panel:
         with pytest.raises(PanelFault, match="cannot send Wiegand"):
             panel.send_card(Card(1, 2), 26)
-        assert (panel.poll(), lines["RELAY"].levels()) == ([], [False])
+        assert (panel.poll(), lines["RELAY"].levels) == ([], [False])

@@ -13,6 +13,7 @@ from unittest.mock import Mock
 import osdp
 import pytest
 
+from bridge.waiting import until
 from vein_bridge.cards import Card, CardError
 from vein_bridge.osdp_reader import AWAY_SECONDS, FRESH_SECONDS, OsdpReader
 from vein_bridge.panel import PanelFault, PanelStarting
@@ -58,11 +59,7 @@ class AccessPanel(osdp.Channel):
         self.core = osdp.ControlPanel([info], osdp.LogLevel.Emergency, self._on_event).ctx
 
     def until(self, condition):
-        deadline = time.perf_counter() + 15
-        while not condition():
-            assert time.perf_counter() < deadline, "waited in vain"
-            self.core.refresh()
-            time.sleep(0.002)
+        until(condition, meanwhile=self.core.refresh)
 
     def connect(self, reader):
         self.until(lambda: reader.online and self.core.sc_status())
@@ -92,14 +89,6 @@ class AccessPanel(osdp.Channel):
     def _on_event(self, index, event):
         self.events.append(event)
         return 0
-
-
-def until(condition):
-    deadline = time.perf_counter() + 15
-    while not (result := condition()):
-        assert time.perf_counter() < deadline, "waited in vain"
-        time.sleep(0.002)
-    return result
 
 
 @pytest.fixture

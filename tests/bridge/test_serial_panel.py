@@ -4,9 +4,9 @@ import math
 import os
 import random
 import select
-import time
 import tty
 from contextlib import closing, suppress
+from unittest.mock import Mock
 
 import pytest
 
@@ -74,14 +74,14 @@ def test_missing_port_is_a_fault_from_poll_and_pulse_but_not_from_the_lights(tmp
             panel.pulse_relay(100)
 
 
-def test_nothing_is_sent_and_nothing_waits_before_the_greeting(far, panel):
-    started = time.monotonic()
+def test_nothing_is_sent_and_nothing_waits_before_the_greeting(far, panel, monkeypatch):
+    monkeypatch.setattr(select, "select", waits := Mock(wraps=select.select))
     panel.show(Signal.GRANTED)
     with pytest.raises(PanelStarting):
         panel.poll()
     with pytest.raises(PanelFault):
         panel.pulse_relay(100)
-    assert time.monotonic() - started < 0.2
+    assert {call.args[3] for call in waits.mock_calls} == {0}
     assert far.heard() == b""
 
 

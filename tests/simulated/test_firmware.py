@@ -7,8 +7,9 @@ from itertools import groupby, pairwise
 
 import pytest
 
-from simulated.firmware.board import BUTTON, DOOR, EXIT, noisy, until
-from simulated.firmware.host import LAPSE_MS, Host, about, silence, ticket_from
+from bridge.waiting import until
+from simulated.firmware.board import BUTTON, DOOR, EXIT, noisy
+from simulated.firmware.host import LAPSE_MS, Host, about, hold_up, silence, ticket_from
 from vein_bridge.frames import Decoder, encode
 from vein_bridge.messages import TICKET_SECONDS, Message
 from vein_bridge.panel import HOLD_SECONDS, Input, PanelFault, Signal
@@ -119,15 +120,7 @@ def test_replayed_statuses_do_not_press_exit_again(board, host):
 
 
 def test_unlock_held_up_on_the_wire_is_refused_and_never_happens(board, host):
-    held = bytearray()
-
-    def hold_unlocks(data):
-        if any(map(Message.UNLOCK.unpack, Decoder().feed(data))):
-            held.extend(data)
-            return b""
-        return data
-
-    board.to_board = hold_unlocks
+    held = hold_up(board, Message.UNLOCK)
     with pytest.raises(PanelFault, match="did not confirm"):
         host.pulse_relay(100)
     board.wait(TICKET_SECONDS * 1000 / 2, host.step)  # the simulated clock may lag

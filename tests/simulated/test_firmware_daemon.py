@@ -2,21 +2,19 @@
 
 import random
 import signal
-import subprocess
-import sys
-from contextlib import contextmanager
 
 import pytest
 
+from bridge.waiting import until
 from edge_vein.capture.replay import LIFT
 from edge_vein.cli.main import main
-from edge_vein.terminal.virtual_door import CONFIG, VirtualDoor
-from simulated.firmware.board import BUTTON, EXIT, noisy, until
+from edge_vein.terminal.virtual_door import VirtualDoor
+from simulated.firmware.board import BUTTON, EXIT, noisy
+from simulated.firmware.daemon import daemon_on
+from simulated.firmware.host import LAPSE_MS, about
 from vein_bridge.patterns import BLUE, BUZZER, GREEN, RED
-from vein_bridge.timing import LAPSE_SECONDS
 
 pytest_plugins = ["simulated.firmware.plugin"]
-LAPSE_MS = LAPSE_SECONDS * 1000
 
 
 class Door:
@@ -26,24 +24,8 @@ class Door:
         state = ["--state", str(self._virtual.state)]
         assert main(["enroll", "ada", *map(str, fingers[0][:3]), "--admin", *state]) == 0
 
-    @contextmanager
     def running(self, unlock_ms):
-        panel = f'[panel]\nkind = "serial"\nport = "{self._board.port}"\n[door]\nunlock_ms = {unlock_ms}\n'
-        self._virtual.config.write_text(CONFIG.partition("[panel]")[0] + panel)
-        command = [sys.executable, "-m", "edge_vein.cli.main", "run", "--config", self._virtual.config]
-        lights = len(self._board.history("indicators"))
-
-        def ready():
-            assert daemon.poll() is None, "the daemon stopped"
-            return BLUE in [event.value for event in self._board.history("indicators")[lights:]]
-
-        with subprocess.Popen(command) as daemon:
-            try:
-                until(ready, 120)  # the first start compiles the matcher
-                self._board.wait(300)
-                yield daemon
-            finally:
-                daemon.kill()
+        return daemon_on(self._board, self._virtual.config, f"[door]\nunlock_ms = {unlock_ms}\n")
 
     def present(self, image):
         self._virtual.show_camera(image, LIFT)
@@ -75,7 +57,7 @@ def test_member_and_exit_button_unlock_and_a_stranger_does_not(board, door):
         board.press(BUTTON)
         await_lights(board, RED | GREEN | BUZZER)
         assert board.level("nir") > 0
-    assert board.pulses_ms() == [pytest.approx(300, abs=1.1)] * 2
+    assert board.pulses_ms() == [about(300)] * 2
 
 
 @pytest.mark.parametrize("resets_on_open", [True, False])
@@ -107,7 +89,7 @@ def test_relay_drops_on_time_when_the_daemon_stops_mid_unlock(board, door, blow,
         (pulse_ms,), after_ms = board.pulses_ms(), board.history("relay")[1].ms - stopped_at
         print(f"asked for {unlock_ms} ms, got {pulse_ms:.1f} ms, ending {after_ms:.0f} ms after the signal")
         if unlock_ms < LAPSE_MS:
-            assert pulse_ms == pytest.approx(unlock_ms, abs=1.1)
+            assert pulse_ms == about(unlock_ms)
         else:
             assert LAPSE_MS - 500 < after_ms < LAPSE_MS + 50
 

@@ -1,13 +1,10 @@
 """`make flash`, with the real avrdude, to a simulated board that holds only Arduino's bootloader."""
 
 import subprocess
-from contextlib import closing, suppress
+from contextlib import closing
 
-import pytest
-
-from simulated.firmware.board import FIRMWARE, Board, until
-from vein_bridge.panel import PanelStarting
-from vein_bridge.serial_panel import SerialPanel
+from simulated.firmware.board import FIRMWARE, Board
+from simulated.firmware.host import Host, about
 
 pytest_plugins = ["simulated.firmware.plugin"]
 OPTIBOOT = "/usr/share/arduino/hardware/arduino/avr/bootloaders/optiboot/optiboot_atmega328.hex"
@@ -23,17 +20,12 @@ def test_one_command_flashes_a_blank_board_that_then_serves_the_host(board_comma
         flashed = make_flash(tmp_path, f"PORT={board.port}")
         assert flashed.returncode == 0, flashed.stderr
         board.wait(100)
-        with closing(SerialPanel(board.port)) as panel:
-
-            def poll():
-                with suppress(PanelStarting):
-                    panel.poll()
-
-            until(lambda: panel.connected, meanwhile=poll)
+        with closing(Host(board.port)) as host:
+            host.connect()
             assert board.pulses_ms() == []
-            panel.pulse_relay(100)
-            board.wait(200, poll)
-        assert board.pulses_ms() == [pytest.approx(100, abs=1.1)]
+            host.pulse_relay(100)
+            board.wait(200, host.step)
+        assert (host.faults, board.pulses_ms()) == ([], [about(100)])
 
 
 def test_flashing_without_a_port_says_how_to_name_one(tmp_path):

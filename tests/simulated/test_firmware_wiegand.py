@@ -6,37 +6,18 @@ from itertools import pairwise
 
 import pytest
 
-from simulated.firmware.board import DOOR, EXIT, VERSION_1, Board, noisy, until
-from simulated.firmware.host import LAPSE_MS, Host, about, silence, ticket_from
+from bridge.waiting import until
+from simulated.firmware.board import DOOR, EXIT, VERSION_1, Board, noisy
+from simulated.firmware.host import LAPSE_MS, Host, about, carries, hold_up, silence, ticket_from
+from simulated.firmware.wiegand import cards, frames
 from vein_bridge.cards import Card
-from vein_bridge.frames import Decoder, encode
+from vein_bridge.frames import encode
 from vein_bridge.messages import TICKET_SECONDS, Message
 from vein_bridge.panel import Input, PanelFault, Signal
 from vein_bridge.patterns import GREEN
 
 pytest_plugins = ["simulated.firmware.plugin"]
 OLD, NEW = Card(12, 3456), Card(200, 1)
-
-
-def frames(board):
-    """As a panel splits them: by 25 ms of silence."""
-    found = []
-    for pulse in board.wiegand_pulses():
-        if not found or pulse.ms - found[-1][-1].ms > 25:
-            found.append([])
-        found[-1].append(pulse)
-    return found
-
-
-def cards(board):
-    """What a panel would read. It shares no code with the encoder."""
-    found = []
-    for frame in frames(board):
-        bits = "".join(str(pulse.bit) for pulse in frame)
-        half = len(bits) // 2
-        assert (bits[:half].count("1") % 2, bits[half:].count("1") % 2) == (0, 1)
-        found.append((Card(int(bits[1:-17], 2), int(bits[-17:-1], 2)), len(bits)))
-    return found
 
 
 def order(ticket, card=OLD):
@@ -124,15 +105,7 @@ def test_card_of_an_unknown_length_is_not_sent(board, host):
 
 
 def test_card_held_up_on_the_wire_is_refused_and_never_sent(board, host):
-    held = bytearray()
-
-    def hold_cards(data):
-        if any(map(Message.SEND_CARD.unpack, Decoder().feed(data))):
-            held.extend(data)
-            return b""
-        return data
-
-    board.to_board = hold_cards
+    held = hold_up(board, Message.SEND_CARD)
     with pytest.raises(PanelFault, match="did not confirm the card"):
         host.send_card(OLD, 26)
     board.wait(TICKET_SECONDS * 1000, host.step)  # the simulated clock may lag
@@ -143,7 +116,7 @@ def test_card_held_up_on_the_wire_is_refused_and_never_sent(board, host):
 
 def test_card_whose_confirmations_are_lost_is_sent_once(board, host):
     def cut_after_the_ticket(data):
-        if any(map(Message.SEND_CARD.unpack, Decoder().feed(data))):
+        if carries(data, Message.SEND_CARD):
             board.to_host = silence
         return data
 

@@ -5,11 +5,12 @@ import random
 import select
 import subprocess
 import threading
-import time
 import tty
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
+
+from bridge.waiting import until
 
 FIRMWARE = Path(__file__).parents[3] / "firmware_bridge" / "firmware"
 VERSION_1 = Path(__file__).with_name("link_version_1.hex")  # as released, and still at doors
@@ -35,15 +36,6 @@ def build(folder):
     flags = ["-O2", "-I/usr/include/simavr", "-lsimavr", "-lelf"]
     subprocess.run(["gcc", source, "-o", program, *flags], check=True)
     return [program, folder / "panel.elf"]
-
-
-def until(condition, seconds=20, meanwhile=lambda: None):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        meanwhile()
-        time.sleep(0.01)
-    return result
 
 
 def noisy(seed, rate):

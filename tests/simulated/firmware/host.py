@@ -2,7 +2,7 @@
 
 import pytest
 
-from simulated.firmware.board import until
+from bridge.waiting import until
 from vein_bridge.frames import Decoder, encode
 from vein_bridge.messages import Message
 from vein_bridge.panel import PanelFault, PanelStarting
@@ -37,6 +37,24 @@ def about(ms):
 
 def silence(data):
     return b""
+
+
+def carries(data, message):
+    return any(map(message.unpack, Decoder().feed(data)))
+
+
+def hold_up(board, message):
+    """Keeps that kind of message from the board. Gives the bytes kept, to be sent late."""
+    held = bytearray()
+
+    def wire(data):
+        if carries(data, message):
+            held.extend(data)
+            return b""
+        return data
+
+    board.to_board = wire
+    return held
 
 
 def ticket_from(board, request=7):
