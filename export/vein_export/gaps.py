@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from edge_vein.cli.shell import at_least, path, run_command
 from edge_vein.errors import VeinError
 from edge_vein.imaging.hand.cascade import INPUT, SHIPPED, open_network
 from vein_export.convert import traced
@@ -19,27 +20,40 @@ _SEED = 104
 _TOLERANCE = 1e-3
 
 
-def main(arguments: list[str] | None = None) -> None:
+def main(argv: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m vein_export.gaps", description=__doc__)
-    parser.add_argument("run", type=Path, help="a folder for checkpoints; an interrupted run resumes")
-    parser.add_argument("--out", type=Path, default=SHIPPED, help="default: replace the shipped files")
-    parser.add_argument("--frames", type=int, default=12000, help="synthetic frames to train on")
-    parser.add_argument("--steps", type=int, help="for each network, in place of its own number")
+    parser.add_argument("run", type=path, help="a folder for checkpoints; an interrupted run resumes")
+    parser.add_argument("--out", type=path, default=SHIPPED, help="default: replace the shipped files")
+    parser.add_argument("--frames", type=at_least(20), default=12000, help="synthetic frames to train on")
+    parser.add_argument("--steps", type=at_least(1), help="for each network, in place of its own number")
     parser.add_argument("--bf16", action="store_true", help="faster on a CPU with AVX-512 BF16")
-    options = parser.parse_args(arguments)
-    if options.frames < 20 or (options.steps is not None and options.steps < 1):
-        parser.error("Training needs 20 frames or more, and a step or more.")
+    parser.set_defaults(command=_remake)
+    return run_command(parser, argv)
+
+
+def _remake(options: argparse.Namespace) -> None:
+    if options.out.is_file():
+        raise VeinError(f"{options.out} is a file. Name a folder with --out.")
+    _start(options.run, f"--frames {options.frames}" + (f" --steps {options.steps}" if options.steps else ""))
     scenes, files = make_scenes(options.frames, _SEED), {}
-    try:
-        for name, stage in STAGES.items():
-            stage = replace(stage, steps=options.steps or stage.steps)
-            network = train(stage, scenes, Checkpoint(options.run / f"{name}.pt"), options.bf16)
-            files[name] = _checked_onnx(network, batch(stage, scenes, np.random.default_rng(_SEED))[0])
-    except VeinError as error:
-        parser.exit(2, f"{error}\n")
+    for name, stage in STAGES.items():
+        stage = replace(stage, steps=options.steps or stage.steps)
+        network = train(stage, scenes, Checkpoint(options.run / f"{name}.pt"), options.bf16)
+        files[name] = _checked_onnx(network, batch(stage, scenes, np.random.default_rng(_SEED))[0])
     options.out.mkdir(parents=True, exist_ok=True)
     for name, model in files.items():
         (options.out / f"{name}.onnx").write_bytes(model)
+    print(f"Wrote {len(files)} networks to {options.out}.")
+
+
+def _start(run: Path, settings: str) -> None:
+    """A short trial's checkpoints must not pass for those of a whole run."""
+    record = run / "settings.txt"
+    run.mkdir(parents=True, exist_ok=True)
+    if not record.exists():
+        record.write_text(settings)
+    if (earlier := record.read_text()) != settings:
+        raise VeinError(f"{run} holds a run with {earlier}. Name a new folder.")
 
 
 def _checked_onnx(network: torch.nn.Module, examples: np.ndarray) -> bytes:
@@ -55,4 +69,4 @@ def _checked_onnx(network: torch.nn.Module, examples: np.ndarray) -> bytes:
 
 
 if __name__ == "__main__":
-    main()
+    raise SystemExit(main())

@@ -29,6 +29,10 @@ def as_function(network):
     return lambda pixels: network.eval()(torch.from_numpy(pixels[:, None])).detach().numpy()
 
 
+def remake(run, out, steps=1):
+    return main([str(run), "--out", str(out), "--frames", "20", "--steps", str(steps)])
+
+
 def test_labels_and_pixels_of_a_window_agree():
     picture, point = np.zeros((200, 300), np.float32), np.array([171, 84])
     picture[83:86, 170:173] = 255
@@ -49,7 +53,7 @@ def test_training_lowers_the_loss(scenes, tmp_path):
 
 
 def test_one_command_remakes_the_files_and_the_shipped_ones_fit_the_training_code(scenes, tmp_path):
-    main([str(tmp_path / "run"), "--out", str(tmp_path / "out"), "--frames", "20", "--steps", "2"])
+    assert remake(tmp_path / "run", tmp_path / "out", steps=2) == 0
     assert {file.name for file in (tmp_path / "out").iterdir()} == {file.name for file in SHIPPED.iterdir()}
     for name, stage in STAGES.items():
         files = [folder / f"{name}.onnx" for folder in (tmp_path / "out", SHIPPED)]
@@ -62,7 +66,18 @@ def test_one_command_remakes_the_files_and_the_shipped_ones_fit_the_training_cod
 
 def test_a_damaged_checkpoint_is_reported_and_nothing_is_written(tmp_path, capsys):
     (tmp_path / "locate.pt").write_bytes(b"not a checkpoint")
-    with pytest.raises(SystemExit, match="2"):
-        main([str(tmp_path), "--out", str(tmp_path / "out"), "--frames", "20", "--steps", "1"])
+    assert remake(tmp_path, tmp_path / "out") == 2
     assert "damaged" in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
+
+
+def test_a_run_resumes_only_with_its_own_settings(tmp_path, capsys):
+    assert remake(tmp_path, tmp_path / "out") == 0 and remake(tmp_path, tmp_path / "out") == 0
+    assert remake(tmp_path, tmp_path / "longer", steps=2) == 2
+    assert "--frames 20 --steps 1" in capsys.readouterr().err and not (tmp_path / "longer").exists()
+
+
+def test_a_file_in_place_of_a_folder_is_named_before_training(tmp_path, capsys):
+    (file := tmp_path / "notes").touch()
+    assert remake(file, tmp_path / "out") == remake(tmp_path / "run", file) == 2
+    assert capsys.readouterr().err.count(str(file)) == 2 and list(tmp_path.iterdir()) == [file]
