@@ -44,7 +44,7 @@ class Lab:
     def unlabelled(self, source: str) -> Path:
         """One enrolment image from each of 30 identities."""
         identities = list(split(self.data / source)[0].identities.items())
-        chosen = identities[:: len(identities) // 30][:30]
+        chosen = identities[:: max(1, len(identities) // 30)][:30]
         return self.linked(f"{source}-unlabelled", source, {name: files[:1] for name, files in chosen})
 
     def linked(self, name: str, source: str, identities: Mapping[str, list[Path]]) -> Path:
@@ -59,9 +59,10 @@ class Lab:
 
     def train(self, name: str, *arguments: object, size: str | None = "narrow") -> Run:
         out, start = self.work / name, time.process_time()
+        options = {"--out": out, "--size": size and (self.size or size), "--steps": self.steps}
+        # A finished run too, so that one with other settings is refused.
+        command(vein_train, *arguments, *(f"{key}={value}" for key, value in options.items() if value))
         if not (out / "seconds").exists():
-            options = {"--out": out, "--size": size and (self.size or size), "--steps": self.steps}
-            command(vein_train, *arguments, *(f"{key}={value}" for key, value in options.items() if value))
             (out / "seconds").write_text(f"{time.process_time() - start:.0f}")
         return Run(out)
 
