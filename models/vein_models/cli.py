@@ -44,12 +44,7 @@ def main(argv: list[str] | None = None) -> int:
     add("bundle", metavar="BUNDLE", type=path)
     add("folder", metavar="DIR", type=path, help="about 30 captures of different people, and sensor.toml")
     add("--out", metavar="BUNDLE", type=path, required=True)
-    add(
-        "--check-on",
-        metavar="DIR",
-        type=path,
-        help="a labelled set of that sensor, to measure error rates on",
-    )
+    add("--check-on", metavar="DIR", type=path, help="a labelled set of that sensor, to calibrate on too")
     return run_command(parser, argv)
 
 

@@ -13,9 +13,10 @@ import torch
 
 from edge_vein import Recognizer, Sensor
 from edge_vein.cli.main import main as edge_vein
-from edge_vein.inference.bundle import DEFAULT_BUNDLE, NETWORK, Bundle
+from edge_vein.inference.bundle import DEFAULT_BUNDLE, MANIFEST, NETWORK, Bundle, Calibration
 from edge_vein.inference.network import Network
 from edge_vein.inference.reference import relative_error
+from edge_vein.matching.score import score
 from edge_vein.synthesis.people import write_set
 from vein_export.cli import main as vein_export
 from vein_export.convert import to_onnx
@@ -30,6 +31,8 @@ from vein_models.layers import imagenet
 from vein_models.layers.resnet import ResNet18
 from vein_models.layers.vgg import Vgg16
 from vein_models.methods import METHODS
+from vein_models.new_sensor import adapt
+from vein_models.new_sensor.adapt import stricter
 from vein_models.run import Recipe, Run
 from vein_models.siamese_nmf import method as siamese_nmf
 
@@ -253,6 +256,37 @@ def test_adapting_centres_the_bundle_on_the_new_sensor(runs, other_sensor, tmp_p
     assert lengths[1] < lengths[0] / 1000
     with Recognizer.open(tmp_path / "state", model=after) as recognizer:  # which checks the references
         assert recognizer.enroll("ada", sorted((other_sensor / "00001").iterdir())) == 6
+
+
+def test_adapting_keeps_the_false_accept_rate_on_a_labelled_set_and_warns_without_a_large_one(
+    runs, other_sensor, tmp_path, capsys, monkeypatch
+):
+    lax = shutil.copytree(runs / "siamese-nmf" / "bundle", tmp_path / "lax")
+    calibration = Calibration(location=3, scale=0.01, identities=2, measured_on=["old"])
+    manifest = Bundle.load(lax).manifest.model_copy(update={"calibration": calibration})
+    (lax / MANIFEST).write_text(manifest.model_dump_json())
+
+    def adapted(*options):
+        assert vein_train("adapt", lax, other_sensor, "--out", tmp_path / "out", *options) == 0
+        warned = "more strangers than it promises" in capsys.readouterr().out
+        assert edge_vein(["evaluate", str(other_sensor), "--model", str(tmp_path / "out"), "--json"]) == 0
+        return warned, json.loads(capsys.readouterr().out)["one_enrolled"]["strangers_let_in"]["1e-4"] > 0
+
+    assert adapted() == (True, True)
+    assert adapted("--check-on", other_sensor) == (True, False)
+    monkeypatch.setattr(adapt, "FEWEST_CALIBRATION_IDENTITIES", 10)
+    assert adapted("--check-on", other_sensor) == (False, False)
+
+
+@pytest.mark.parametrize(("location", "scale"), [(3, 0.2), (3, 0.9), (6, 0.2), (6, 0.9)])
+def test_a_tightened_calibration_is_as_strict_as_both_and_no_more_at_1_in_10(location, scale):
+    kept = Calibration(location=4, scale=0.5, identities=2, measured_on=[])
+    new = Calibration(location=location, scale=scale, identities=200, measured_on=[])
+    both = stricter(kept, new)
+    strengths = both.location + both.scale * np.log(np.logspace(1, 9))
+    lowest = np.minimum(score(strengths, 1, kept), score(strengths, 1, new))
+    assert np.all(score(strengths, 1, both) <= lowest + 1e-9) and both.identities == 2
+    assert score(strengths, 1, both)[0] == pytest.approx(lowest[0])
 
 
 def test_adapting_refuses_a_grid_bundle_and_too_few_captures(runs, other_sensor, tmp_path, capsys):

@@ -1,5 +1,6 @@
 """Moves a bundle's centre to the mean of a new sensor's captures. It needs no labels and no training."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,10 +9,11 @@ import onnx
 
 from edge_vein.capture.dataset import Dataset
 from edge_vein.errors import VeinError
+from edge_vein.evaluation.calibrate import calibrate
 from edge_vein.evaluation.figures import figures
 from edge_vein.evaluation.rates import percent
 from edge_vein.evaluation.report import summary
-from edge_vein.evaluation.trial import run_trial
+from edge_vein.evaluation.trial import Trial, run_trial
 from edge_vein.imaging.region import Region
 from edge_vein.inference.bundle import NETWORK, REFERENCES, Bundle, Calibration
 from edge_vein.inference.inputs import input_of
@@ -20,6 +22,7 @@ from edge_vein.inference.reference import unpack_references
 from edge_vein.matching.encoder import describe
 from edge_vein.matching.score import score
 from edge_vein.matching.template import Probe, Stack
+from edge_vein.office.site import FEWEST_CALIBRATION_IDENTITIES
 from vein_models.bundles import CARD, check_destination, table, write_bundle
 from vein_models.centring import CENTRE
 from vein_models.data import unlabelled
@@ -28,7 +31,7 @@ _MOST_CAPTURES = 300
 
 
 def adapt(source: Path, folder: Path, out: Path, labelled: Path | None = None) -> None:
-    """The calibration stays: it was measured on vectors that were centred on their own sensor too."""
+    """Centring alone does not keep the false-accept rate, so a labelled set tightens the calibration."""
     bundle = Bundle.load(source)
     if out.resolve() == source.resolve():
         raise VeinError(f"Adapting would overwrite {source}. Name a new folder with --out.")
@@ -41,22 +44,48 @@ def adapt(source: Path, folder: Path, out: Path, labelled: Path | None = None) -
             f"{labelled} and {folder} have different sensor.toml files. Check on the same sensor."
         )
     model, calibration = _recentred(bundle, regions), bundle.manifest.calibration_for(sensor.modality)
-    columns = {}
-    for label, network in (("Before", Network(bundle.files[NETWORK])), ("After", Network(model))):
-        columns[label] = _likeness(regions, network, calibration)
-        if check:
-            columns[label] |= summary(figures(run_trial(check, network), calibration))
+    old, new = Network(bundle.files[NETWORK]), Network(model)
+    before, after = (run_trial(check, network) if check else None for network in (old, new))
+    tightened = stricter(calibration, calibrate([after])) if after else calibration
+    columns = {
+        "Before": _measured(regions, old, calibration, before),
+        "After": _measured(regions, new, tightened, after),
+    }
     name = folder.resolve().name
     measured, captures = table(name, columns), f"{len(regions)} unlabelled captures of {name}"
+    note = _fitness(check)
     changes = {
         "trained_on": f"{bundle.manifest.trained_on}; adapted to {captures}",
         "modalities": [sensor.modality],
+        "calibration": tightened,
+        "calibration_by_modality": {},
     }
     card = (source / CARD).read_text("utf-8") if (source / CARD).exists() else ""
     card += f"\n## Adapted\n\nCentred on {captures}. The figures above are from before that.\n\n{measured}\n"
+    card += f"\n{note}\n"
     inputs = [reference.flat for reference in unpack_references(bundle.files[REFERENCES]).values()]
     write_bundle(out, bundle.manifest.model_copy(update=changes), model, inputs, card)
-    print(f"{measured}\n\nWrote {out}, adapted to {captures}.")
+    print(f"{measured}\n\nWrote {out}, adapted to {captures}.\n{note}")
+
+
+def stricter(kept: Calibration, new: Calibration) -> Calibration:
+    """The lowest thresholds, from 1 in 10 outwards, that are below neither's.
+
+    The count of identities stays, since a bundle cannot tell whether it was trained on the new ones.
+    """
+    scale = max(kept.scale, new.scale)
+    location = max(each.location + (each.scale - scale) * math.log(10) for each in (kept, new))
+    measured_on = [*kept.measured_on, *new.measured_on]
+    return Calibration(location=location, scale=scale, identities=kept.identities, measured_on=measured_on)
+
+
+def _fitness(check: Dataset | None) -> str:
+    if check and len(check.identities) >= FEWEST_CALIBRATION_IDENTITIES:
+        return f"The calibration now bounds the strangers of {check.name} too."
+    return (
+        "On this sensor it may let in more strangers than it promises. Before it guards a door, adapt it "
+        f"with --check-on and a labelled set of {FEWEST_CALIBRATION_IDENTITIES} identities or more."
+    )
 
 
 def _recentred(bundle: Bundle, regions: Sequence[Region]) -> bytes:
@@ -70,6 +99,12 @@ def _recentred(bundle: Bundle, regions: Sequence[Region]) -> bytes:
     offset = np.mean([network.describe(input_of(region, network.reads)) for region in regions], axis=0)
     centre.CopyFrom(onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(centre) + offset, CENTRE))
     return model.SerializeToString()
+
+
+def _measured(
+    regions: Sequence[Region], network: Network, calibration: Calibration, trial: Trial | None
+) -> dict[str, str]:
+    return _likeness(regions, network, calibration) | (summary(figures(trial, calibration)) if trial else {})
 
 
 def _likeness(regions: Sequence[Region], network: Network, calibration: Calibration) -> dict[str, str]:
