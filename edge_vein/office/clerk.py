@@ -17,6 +17,7 @@ from edge_vein.settings import Settings
 
 _BACKLOG = 50_000  # held in memory while the disk is full; more than the largest import
 _AGEING_EVERY_SECONDS = 3600
+_LEAP_SECONDS = 3600
 
 
 class RecordsConfig(Settings):
@@ -33,6 +34,8 @@ class Clerk:
         self._noted: deque[Record] = deque(maxlen=_BACKLOG)
         self._unwritten: deque[Record] = deque(maxlen=_BACKLOG)  # only under the lock
         self._next_ageing = 0.0
+        self._steady_since = time.time()  # when the wall clock last leapt, as far as is known
+        self._clock_offset = self._steady_since - time.monotonic()
 
     @property
     def has_logbook(self) -> bool:
@@ -56,8 +59,12 @@ class Clerk:
 
     def age(self) -> None:
         if self._limits and self.has_logbook and time.monotonic() >= self._next_ageing:
+            now = time.time()
+            if abs(now - time.monotonic() - self._clock_offset) > _LEAP_SECONDS:
+                self._steady_since = now
+            self._clock_offset = now - time.monotonic()
             with self.lock, self.reading() as logbook:
-                logbook.keep_days(self._limits.max_days)
+                logbook.keep_days(self._limits.max_days, self._steady_since, now)
             self._next_ageing = time.monotonic() + _AGEING_EVERY_SECONDS
 
     def rename(self, name: str, new_name: str | None) -> bool:

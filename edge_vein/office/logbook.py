@@ -1,6 +1,6 @@
 """The records, in an SQLite file of their own, so that its faults never touch the store."""
 
-import time
+import math
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ Row = tuple[float, str, str | None, str, str | None, str]  # at, kind, person, d
 Place = tuple[float, int]  # a record's time and number, where a page ends
 _FORMAT = 1
 _BATCH = 1000
+_DAY = 86400
+_LONGEST_GAP = 14 * _DAY  # a holiday
 # Each name is written once, in `names`. A number with no name there is someone who was erased.
 _SCHEMA = """
 CREATE TABLE names (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE);
@@ -42,8 +44,8 @@ _SELECT = f"SELECT id, at, kind, {_PERSON}, detail, {_BY}, via FROM records"
 class Filter:
     person: str = ""
     kind: Kind | None = None
-    since: float = float("-inf")
-    until: float = float("inf")
+    since: float = -math.inf
+    until: float = math.inf
 
 
 def as_row(record: Record) -> Row:
@@ -144,18 +146,33 @@ class Logbook(Database):
         with self.transaction(writing=True):
             self.db.execute("DELETE FROM records WHERE id <= (SELECT max(id) FROM records) - ?", (most,))
 
-    def keep_days(self, days: int) -> None:
-        """A record that was made while the clock said 1970 ages with those around it."""
-        last_old = "SELECT id FROM records WHERE at >= ? AND at < ? ORDER BY at DESC LIMIT 1"
-        limit = time.time() - days * 86400
+    def keep_days(self, days: int, steady_since: float, now: float) -> None:
+        """The clock is known not to have leapt between `steady_since` and `now`."""
+        # By number as well as time, so that one dated by a clock that was behind goes with those around it.
+        last_due = "SELECT id FROM records WHERE at >= ? AND at < ? ORDER BY at DESC, id DESC LIMIT 1"
+        first_kept = "SELECT id FROM records WHERE at >= ? ORDER BY at, id LIMIT 1"
         with self.transaction(writing=True):
+            limit = self._earlier_by(days * _DAY - (now - steady_since), steady_since)
             self.db.execute(
-                f"DELETE FROM records WHERE at < ? AND id <= ({last_old})", (limit, EARLIEST, limit)
+                f"""DELETE FROM records WHERE at < ? AND id <= ({last_due})
+                AND id < coalesce(({first_kept}), id + 1)""",
+                (limit, limit - _LONGEST_GAP, limit, max(limit, EARLIEST)),
             )
             self.db.execute(
                 """DELETE FROM names WHERE NOT EXISTS (SELECT 1 FROM records WHERE person = names.id)
                 AND NOT EXISTS (SELECT 1 FROM records WHERE actor = names.id)"""
             )
+
+    def _earlier_by(self, seconds: float, at: float) -> float:
+        """Counts back through the records. A long gap counts as nothing: it may be a leap of the clock."""
+        within, before = (f"SELECT {end}(at) FROM records WHERE at >= ? AND at < ?" for end in ("min", "max"))
+        while seconds > 0:
+            if (earlier := self.db.execute(within, (at - _LONGEST_GAP, at)).fetchone()[0]) is not None:
+                seconds -= at - earlier
+            elif (earlier := self.db.execute(before, (-math.inf, at)).fetchone()[0]) is None:
+                return -math.inf
+            at = earlier
+        return at - seconds
 
     def _number(self, name: str | None) -> int:
         self.db.execute("INSERT OR IGNORE INTO names (name) VALUES (?)", (name,))

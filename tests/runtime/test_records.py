@@ -13,7 +13,7 @@ import pytest
 
 from edge_vein import VeinError
 from edge_vein.matching.gallery import Identity
-from edge_vein.office.clerk import RecordsConfig
+from edge_vein.office.clerk import Clerk, RecordsConfig
 from edge_vein.office.operations import Operations
 from edge_vein.office.record import Kind, Record
 from edge_vein.office.site import Site
@@ -22,6 +22,7 @@ from edge_vein.terminal.door_watch import DoorWatch
 from operating import AWKWARD_NAME, csv_rows, everything_in, office_at
 
 DAY = 86400
+TODAY = 21_000  # days since 1970
 
 
 def exported(office, **search):
@@ -74,21 +75,75 @@ def test_pages_hold_each_record_once_even_at_one_instant(recognizer, state):
     assert [int(record.detail) for record in seen] == list(range(24, -1, -1))
 
 
-def test_size_and_age_are_bounded(recognizer, state):
-    with office_at(state, max_records=100, max_days=30) as office:
-        site, sizes, now = office.site, [], time.time()
+def test_size_is_bounded(recognizer, state):
+    with office_at(state, max_records=100) as office:
+        sizes = []
         for _ in range(6):
             for _ in range(500):
-                site.tell(Record(Kind.GRANTED, "Wilhelmina", at=now - 31 * DAY))
-            site.clerk.write()
+                office.site.tell(Record(Kind.GRANTED, "ada"))
+            office.site.clerk.write()
             sizes.append((state / "records.sqlite").stat().st_size)
         assert len(office.records({}, 999)[0]) == 100 and sizes[-1] <= sizes[2] * 1.1
-        site.tell(Record(Kind.GRANTED, "recent", at=now - 29 * DAY))
-        site.tell(Record(Kind.GRANTED, "while the clock said 1970", at=60))
-        site.clerk.write()
-        site.clerk.age()
-        assert [r.person for r in office.records({}, 999)[0]] == ["recent", "while the clock said 1970"]
-    assert b"Wilhelmina" not in (state / "records.sqlite").read_bytes()
+
+
+class Diary:
+    """A clerk that keeps 30 days, under clocks that the test moves. Each record's person is its true day."""
+
+    def __init__(self, path, monkeypatch):
+        self.day, self.error_days, self.path = 0, 0, path
+        monkeypatch.setattr(time, "monotonic", lambda: self.day * DAY)
+        monkeypatch.setattr(time, "time", lambda: (TODAY + self.day + self.error_days) * DAY)
+        self.restart()
+
+    def restart(self):
+        self._clerk = Clerk(self.path, RecordsConfig(max_days=30))
+
+    def live(self, days, busy=True):
+        """Returns the days whose records are left."""
+        for _ in range(days):
+            self.day += 1
+            if busy:
+                self._clerk.note(Record(Kind.GRANTED, f"day {self.day}.", at=time.time()))
+            self._clerk.age()
+            self._clerk.write()
+        with self._clerk.reading() as logbook:
+            return [int(row[2][4:-1]) for rows in logbook.as_written() for row in rows]
+
+
+@pytest.fixture
+def diary(tmp_path, monkeypatch):
+    return Diary(tmp_path / "records.sqlite", monkeypatch)
+
+
+def test_old_records_go_with_their_names_through_restarts_and_quiet_weeks(diary):
+    assert diary.live(35) == list(range(5, 36))
+    assert [f"day {day}.".encode() in diary.path.read_bytes() for day in (4, 5)] == [False, True]
+    diary.day += 9  # switched off
+    diary.restart()
+    assert diary.live(1, busy=False) == list(range(15, 36))
+    assert diary.live(19, busy=False) == [34, 35]
+    assert diary.live(2, busy=False) == []
+
+
+@pytest.mark.parametrize(
+    ("error_days", "wrong_from", "restart"),
+    [
+        (365, 25, False),
+        (365, 40, True),
+        (31, 40, False),
+        (-365, 40, True),
+        (-TODAY, 0, True),
+        (-TODAY, 25, False),
+    ],
+)
+def test_wrong_clock_deletes_no_record_early_and_ageing_goes_on(diary, error_days, wrong_from, restart):
+    for days, diary.error_days in ((wrong_from, 0), (5, error_days), (40, 0)):
+        if restart:
+            diary.restart()
+        for _ in range(days):
+            assert set(range(max(diary.day - 28, 1), diary.day + 2)) <= set(diary.live(1))
+    dated_ahead = range(wrong_from + 1, wrong_from + 6) if error_days > 0 else ()
+    assert min(set(diary.live(1)) - set(dated_ahead)) == diary.day - 30
 
 
 def test_records_follow_a_new_name_and_wait_out_a_fault(recognizer, state):
