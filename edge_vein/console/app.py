@@ -30,6 +30,7 @@ def create_app(site: Site, config: ConsoleConfig) -> Flask:
         app.register_error_handler(kind, _problem)
     app.add_template_filter(lambda at: f"{site.clock.local(at):%Y-%m-%d %H:%M:%S}", "site_time")
     app.add_template_global(lambda: site.faults, "faults")
+    app.context_processor(lambda: {"part": site.recognizer.sensor.part})
     for pages in (entrance, people, enrolment, records, upkeep):
         app.register_blueprint(pages.pages)
     return app

@@ -25,7 +25,7 @@ pages = Blueprint("enrolment", __name__, url_prefix="/enrolment")
 def start() -> ResponseReturnValue:
     person = site().recognizer.register.roll.person(request.args["name"])
     label = request.form.get("label", "").strip() or (
-        f"finger {len(person.fingers) + 1}" if person.fingers else ""
+        f"{site().recognizer.sensor.part} {len(person.fingers) + 1}" if person.fingers else ""
     )
     enrolment = operations().start_enrolment(
         person.name, label=label, duress="duress" in request.form, patience=UNWATCHED_SECONDS

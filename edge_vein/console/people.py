@@ -59,7 +59,7 @@ def password() -> ResponseReturnValue:
 @pages.post("/person/remove-finger")
 def remove_finger() -> ResponseReturnValue:
     operations().remove_finger(request.args["identity"], keep_person=True)
-    return _done("The finger is removed.", request.args["name"])
+    return _done(f"The {site().recognizer.sensor.part} is removed.", request.args["name"])
 
 
 @pages.post("/person/erase")

@@ -38,5 +38,6 @@ def restore() -> ResponseReturnValue:
     except OSError as error:
         abort(413, f"The device cannot hold that file: {error.strerror}.")
     fingers = operations().restore(file, request.form["passphrase"], "replace" in request.form)
-    flash(f"Restored. Fingers enrolled: {fingers}. The logins are now those in the backup.")
+    part = site().recognizer.sensor.part
+    flash(f"Restored. {part.title()}s enrolled: {fingers}. The logins are now those in the backup.")
     return redirect(url_for("entrance.status"), 303)

@@ -39,7 +39,7 @@ class FingerDesk(Desk):
         def enrol(recognizer: Recognizer, identity: str) -> None:
             # One finger in two roles would raise a duress alarm at random.
             if (label or duress) and any(recognizer.identify(image).accepted for image in images):
-                raise EnrollmentError("That finger is already enrolled. Use another.")
+                raise EnrollmentError(f"That {recognizer.sensor.part} is already enrolled. Use another.")
             kept.append(recognizer.enroll(identity, images))
 
         self.add_finger(names.checked(name), enrol, admin, label, duress)
@@ -83,7 +83,7 @@ class FingerDesk(Desk):
     def remove_finger(self, identity: str, keep_person: bool = False) -> None:
         with self._changing() as change:
             if (owner := change.roll.owner(identity)) is None:
-                raise VeinError("That finger is no longer enrolled.")
+                raise VeinError(f"That {self.site.recognizer.sensor.part} is no longer enrolled.")
             change.remove_finger(identity)
             if keep_person and owner.name not in change.roll.people:
                 change.save(replace(owner, fingers=()))
@@ -94,7 +94,7 @@ def _check_wanted(roll: Roll, name: str, label: str, duress: bool) -> str:
     """A name that is taken may be a slip, so a further finger has to be asked for. Returns the label."""
     if name in roll.people and roll.people[name].fingers and not (label or duress):
         raise EnrollmentError(
-            f"{name} is already enrolled. Use another name, or add a further finger with --finger LABEL."
+            f"{name} is already enrolled. Use another name, or add a finger or hand with --finger LABEL."
         )
     return label and names.checked(label)
 

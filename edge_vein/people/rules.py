@@ -44,7 +44,7 @@ def _means_to_administer(people: Iterable[Person]) -> set[str]:
     means = set()
     for person in people:
         if person.admin and not person.suspended:
-            able = {"can log in": bool(person.password), "has a finger enrolled": bool(person.fingers)}
+            able = {"can log in": bool(person.password), "is enrolled": bool(person.fingers)}
             for how in filter(able.__getitem__, able):
                 means |= {how} if person.expires else {how, f"{how} and never expires"}
     return means

@@ -18,6 +18,6 @@ def enrol_placements(frames: Sequence[np.ndarray], recognizer: Recognizer, ident
         best = score(Probe(template).strengths(others).max(), len(templates) - 1, recognizer.calibration)
         if best < threshold(recognizer.false_accept_rate, 1):
             raise EnrollmentError(
-                f"Placement {i + 1} is unlike the others. Use one finger or hand throughout."
+                f"Placement {i + 1} is unlike the others. Use one {recognizer.sensor.part} throughout."
             )
     recognizer.enroll(identity, frames)

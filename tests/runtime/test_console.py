@@ -3,6 +3,7 @@
 import html
 import io
 import math
+import re
 import socket
 import ssl
 import time
@@ -11,11 +12,13 @@ from http.client import HTTPConnection, HTTPSConnection
 
 import pytest
 
+from edge_vein import Recognizer, Sensor
 from edge_vein.console import logins
 from edge_vein.console.app import create_app
 from edge_vein.console.config import ConsoleConfig
 from edge_vein.console.server import CERTIFICATE_FILE, serving
 from edge_vein.people.spreadsheet import MAX_CSV_BYTES
+from edge_vein.synthesis.people import captures
 from operating import AWKWARD_NAME, PASSWORD, everything_in, free_port, office_at
 
 OWN = {"Origin": "http://localhost"}
@@ -182,3 +185,15 @@ def test_anywhere_else_is_tls_and_silent_browsers_hold_up_no_other(office, state
         with suppress(ConnectionError):
             assert b"Log in" not in plain.recv(99999)
     assert (state / CERTIFICATE_FILE).stat().st_mode & 0o777 == 0o600
+
+
+def test_pages_of_a_palm_reader_speak_of_hands(state):
+    palm = Sensor(modality="palm", framing="roi")
+    with Recognizer.open(state, palm) as recognizer:
+        recognizer.enroll("ada", captures(palm, 7, 0, 1), admin=True)
+    with office_at(state) as office:
+        office.set_password("ada", PASSWORD)
+        log_in(client := create_app(office.site, ConsoleConfig()).test_client())
+        for path in ("/", "/person?name=ada", "/backup"):
+            words = re.sub("<[^>]*>", "", client.get(path).text).lower()
+            assert "hands" in words and "finger" not in words
