@@ -1,11 +1,14 @@
 """The commands that enrol and recognise fingers."""
 
 import json
+import re
 import sys
 from argparse import Namespace
+from collections.abc import Iterator
 from dataclasses import asdict
+from pathlib import Path
 
-from edge_vein.capture.images import read_grey
+from edge_vein.capture.images import Image, read_grey
 from edge_vein.capture.sensor import Sensor
 from edge_vein.cli.reach import operations
 from edge_vein.errors import EnrollmentError, VeinError
@@ -18,6 +21,8 @@ from edge_vein.terminal.control.client import Daemon
 from edge_vein.terminal.control.link import is_running
 from edge_vein.terminal.machine import PLACEMENTS
 
+_HELD_BYTES = 100_000_000  # 80 frames of 640x480
+
 
 class _NewOrExisting(Site):
     def __init__(self, arguments: Namespace) -> None:
@@ -29,31 +34,50 @@ class _NewOrExisting(Site):
 
 
 def enroll(arguments: Namespace) -> None:
-    if arguments.images:
-        check_image_count(len(arguments.images))
-    for image in arguments.images:
-        read_grey(image)  # a broken file is an error, even beside good ones
-    daemon, name, store = Daemon(arguments.state), arguments.name, arguments.state / STORE_FILE
-    running, options = is_running(arguments.state), (arguments.admin, arguments.finger, arguments.duress)
+    running = is_running(arguments.state)
     if running and (arguments.sensor or arguments.model):
         raise VeinError("The running daemon has its own sensor and bundle. Leave out --sensor and --model.")
-    if not arguments.images:
-        if not running:
-            raise VeinError(f"Name some images, or start the daemon on {arguments.state} to use its sensor.")
+    if arguments.images:
+        _enroll_from_files(arguments, running)
+    elif running:
         print(f"Place the finger or hand {PLACEMENTS} times, and lift it in between.", flush=True)
-        daemon.enroll_at_sensor(name, *options)
-        print(f"Enrolled {name}.")
-        return
+        Daemon(arguments.state).enroll_at_sensor(
+            arguments.name, arguments.admin, arguments.finger, arguments.duress
+        )
+        print(f"Enrolled {arguments.name}.")
+    else:
+        raise VeinError(f"Name some images, or start the daemon on {arguments.state} to use its sensor.")
+
+
+def _enroll_from_files(arguments: Namespace, running: bool) -> None:
+    files, store = arguments.images, arguments.state / STORE_FILE
+    check_image_count(len(files))
+    images = files if running else list(_decoded(files))  # the daemon's client decodes what it sends
     new = not running and not store.exists()
     with operations(arguments, _NewOrExisting(arguments)) as door:
         try:
-            kept = door.enroll(name, arguments.images, *options)
-        except EnrollmentError:
+            kept = door.enroll(arguments.name, images, arguments.admin, arguments.finger, arguments.duress)
+        except VeinError as error:
             # A first enrolment that fails leaves no store, so that the next can name another sensor.
-            if new and not door.people():
+            if new and isinstance(error, EnrollmentError) and not door.people():
                 store.unlink()
-            raise
-    print(f"Enrolled {name} from {kept} of {len(arguments.images)} images.")
+            raise VeinError(_with_file_names(str(error), files)) from None
+    print(f"Enrolled {arguments.name} from {kept} of {len(files)} images.")
+
+
+def _decoded(files: list[Path]) -> Iterator[Image]:
+    """A broken file is an error, even beside good ones. What memory cannot hold is decoded again later."""
+    size = 0
+    for file in files:
+        grey = read_grey(file)
+        size += grey.nbytes
+        yield grey if size <= _HELD_BYTES else file
+
+
+def _with_file_names(refusal: str, files: list[Path]) -> str:
+    """The recogniser knows a decoded image only by its number."""
+    names = {f"image {number}": str(file) for number, file in enumerate(files, 1)}
+    return re.sub(r"image \d+(?=: )", lambda found: names.get(found[0], found[0]), refusal)
 
 
 def identify(arguments: Namespace) -> int:

@@ -101,7 +101,9 @@ def _parser() -> argparse.ArgumentParser:
     add("name", metavar="NAME", help="a new name becomes an administrator")
     add("--password-file", metavar="FILE", type=path, help="default: ask for it")
 
-    add = command("remove", "people:remove", "erase a person for good, or remove one hand or finger", state, force)
+    add = command(
+        "remove", "people:remove", "erase a person for good, or remove one hand or finger", state, force
+    )
     add("name", metavar="NAME")
 
     command("status", "enquiries:status", "show the door's state and faults", state, as_json)

@@ -7,10 +7,12 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from typing import get_args
 
 import numpy as np
+import PIL.Image
 import pytest
 
-from edge_vein import Recognizer, VeinError
+from edge_vein import Recognizer, Sensor, VeinError
 from edge_vein.capture.dataset import People
+from edge_vein.capture.images import read_grey
 from edge_vein.capture.sensor import Framing, Modality
 from edge_vein.cli import main as cli
 from edge_vein.cli.main import main
@@ -48,6 +50,36 @@ def test_enroll_identify_verify_users_remove(run, state, finger_files):
     assert status == 2 and "no administrator" in printed
     assert run("remove", "ada", "--state", state, "--force")[0] == 0
     assert run("users", "--state", state, "--json") == (0, "[]\n")
+
+
+def test_enroll_decodes_each_image_once_and_names_those_that_are_unusable(
+    run, state, tmp_path, finger_files, monkeypatch
+):
+    decoded, open_image = [], PIL.Image.open
+    monkeypatch.setattr(PIL.Image, "open", lambda file, **how: decoded.append(1) or open_image(file, **how))
+    PIL.Image.new("L", (320, 240)).save(blank := tmp_path / "blank.png")
+
+    def enrol_twice(name, images, others):
+        decoded.clear()
+        assert run("enroll", name, *images[:3], "--state", state)[0] == 0
+        assert run("enroll", name, *others[:2], "--duress", "--state", state)[0] == 0
+        status, printed = run("enroll", "cy", blank, "--state", state)
+        assert (status, len(decoded)) == (2, 6) and f"{blank}: " in printed
+
+    enrol_twice("ada", *finger_files[:2])
+    with VirtualDoor(tmp_path).running():
+        enrol_twice("bo", *finger_files[2:4])
+
+
+def test_enroll_holds_only_so_many_images_in_memory(run, state, finger_files, monkeypatch):
+    given, enroll = [], Recognizer.enroll
+    monkeypatch.setattr(Recognizer, "enroll", lambda *call: given.extend(call[2]) or enroll(*call))
+    monkeypatch.setattr("edge_vein.cli.fingers._HELD_BYTES", read_grey(finger_files[0][0]).nbytes)
+    assert (
+        run("enroll", "ada", *finger_files[0][:3], "--state", state)[1]
+        == "Enrolled ada from 3 of 3 images.\n"
+    )
+    assert given[1:] == finger_files[0][1:3]
 
 
 def test_errors_name_their_cause_and_exit_2(run, recognizer, state, tmp_path, finger_files):
@@ -123,6 +155,14 @@ def test_doctor_says_how_to_fix_and_saves_each_stage(run, tmp_path, finger_files
         "4-flat",
     ]
     assert (tmp_path / "panel.jsonl").read_text() == ""
+
+
+def test_doctor_asks_a_palm_reader_for_a_hand(run, tmp_path, monkeypatch):
+    monkeypatch.setattr("edge_vein.cli.doctor._PERSON_SECONDS", 0)
+    door = VirtualDoor(tmp_path)
+    Recognizer.open(door.state, Sensor(modality="palm")).close()
+    printed = run("doctor", "--config", door.config, "--save", tmp_path / "out")[1]
+    assert "Place a hand" in printed and "FAIL  hand: " in printed and "finger" not in printed
 
 
 def test_doctor_checks_the_model_that_the_store_keeps(run, recognizer, state, tmp_path):
