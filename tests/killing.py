@@ -16,9 +16,11 @@ from vein_bridge.line_feed import LineFeed
 _CALLS = {"execute", "executemany", "__exit__", "fsync", "mkdir", "replace", "rmdir", "unlink"}
 
 
-def forker():
+def forker(**environment):
     command = [sys.executable, Path(__file__)]
-    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    return subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=os.environ | environment
+    )
 
 
 class ForkedDoor(ManagedDoor):

@@ -1,11 +1,9 @@
 """The Argus and picamera2 sources, against stand-ins for GStreamer and picamera2."""
 
-import concurrent.futures
 import os
 import re
 import signal
 import sys
-import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -14,6 +12,7 @@ import pytest
 
 import camera_fakes
 from camera_fakes import fault, opened, until
+from camera_fakes.picamera2 import Pi
 from edge_vein.capture.cameras import argus, worker
 
 ARGUS = {"kind": "argus", "python": sys.executable, "width": 42, "height": 32}
@@ -87,67 +86,6 @@ def test_argus_child_that_dies_or_hangs_is_replaced(jetson, monkeypatch):
 def test_argus_without_its_python_names_the_key(tmp_path):
     with opened(tmp_path, kind="argus", python="absent") as camera:
         assert "camera.python" in fault(camera, "cannot run")
-
-
-class Pi:
-    """A monochrome camera, and its own request. A pixel is 10 grey levels for each millisecond."""
-
-    camera_controls = (
-        "AeEnable",
-        "ExposureTime",
-        "AnalogueGain",
-        "FrameDurationLimits",
-        "NoiseReductionMode",
-    )
-
-    def __init__(self):
-        self.calls, self.held, self.hung, self.controls = [], 0, False, {}
-
-    def __call__(self, index):
-        self.calls.append(["open"][index])
-        return self
-
-    def create_preview_configuration(self, main, controls):
-        return {"main": {**main, "size": tuple(side & ~1 for side in main["size"])}, "controls": controls}
-
-    def configure(self, configuration):
-        self.configuration, self.controls = configuration, {}
-        self.set_controls(configuration["controls"])
-
-    def camera_configuration(self):
-        return self.configuration
-
-    def set_controls(self, controls):
-        assert set(controls) <= set(self.camera_controls)
-        self.controls |= controls
-
-    def start(self):
-        self.calls.append("start")
-
-    def capture_request(self, wait):
-        assert wait is not True and wait > 0
-        if self.hung:
-            raise concurrent.futures.TimeoutError
-        self.held += 1
-        return self
-
-    def get_metadata(self):
-        return {"SensorTimestamp": time.monotonic_ns(), "FrameDuration": 33333}
-
-    def make_array(self, stream):
-        width, height = self.configuration[stream]["size"]
-        planes = np.full((height * 3 // 2, 64), 255, np.uint8)
-        planes[:height, :width] = self.controls["ExposureTime"] // 100
-        return planes
-
-    def release(self):
-        self.held -= 1
-
-    def cancel_all_and_flush(self):
-        self.calls.append("cancel")
-
-    def close(self):
-        self.calls.append("close")
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import shutil
 import socket
 import sqlite3
 import time
@@ -18,11 +19,13 @@ import pytest
 from edge_vein import Recognizer, VeinError
 from edge_vein.inference.bundle import DEFAULT_BUNDLE, MANIFEST, NETWORK, Bundle
 from edge_vein.office import archive
+from edge_vein.settings import read_secret
 from edge_vein.storage.state import existing_store
 from edge_vein.terminal.control.link import socket_address
 from edge_vein.terminal.control.protocol import Picture, pack_bundle
 from killing import ForkedDoor, forker
 from operating import everything_in, office_at, renamed_bundle, until
+from runtime.test_backup import FORMATS
 from runtime.test_inference_vectors import bundle  # noqa: F401
 from runtime.test_storage import sql
 from vein_bridge.panel import Input, Signal
@@ -292,3 +295,39 @@ def test_fuzzed_requests_each_get_an_answer_and_never_unlock(parent, door, finge
         assert door.present(finger_files[0][3]) is Signal.GRANTED
     assert answers.keys() == {"result", "error"} and answers.total() == 600
     assert door.pulses_ms == [3000] and "Traceback" not in door.log.read_text()
+
+
+def test_fuzzed_backups_and_manifests_are_refused_and_change_nothing(parent, door, finger_files, monkeypatch):
+    monkeypatch.setattr(archive, "_COST", 4)
+    chance, path, shipped = random.Random(0), door.folder / "door.backup", Bundle.load()
+    with office_at(door.state) as office, path.open("wb") as file:
+        office.backup(file, "passphrase")
+    backup, manifest = path.read_bytes(), json.loads(shipped.files[MANIFEST])
+    before = (door.state / "store.sqlite").read_bytes()
+    with door.forked(parent):
+        assert door.next_signal() is Signal.READY
+        for _ in range(25):
+            path.write_bytes(until(lambda: (altered := mutated(chance, backup)) != backup and altered))
+            with path.open("rb") as file, pytest.raises(VeinError, match=r"damaged|not an Edge Vein backup"):
+                door.office.restore(file, "passphrase", replace=True)
+            # With a changed network, so that no manifest at all makes a sound bundle of it.
+            files = shipped.files | {MANIFEST: fuzzed(chance, manifest), NETWORK: b"changed"}
+            with pytest.raises(VeinError, match=rf"manifest|preprocessing|{NETWORK}"):
+                door.office.change_model(Bundle(shipped.manifest, files))
+        assert door.present(finger_files[0][3]) is Signal.GRANTED
+    assert (door.state / "store.sqlite").read_bytes() == before
+    assert door.pulses_ms == [3000] and "Traceback" not in door.log.read_text()
+
+
+@pytest.mark.parametrize("kept", sorted(folder.name for folder in FORMATS.iterdir()))
+def test_files_of_every_format_open_the_door(parent, tmp_path, kept):
+    door, is_store = ForkedDoor(tmp_path), kept.startswith("store")
+    if is_store:
+        shutil.copytree(FORMATS / kept, door.state)
+        (door.state / "store.key").chmod(0o600)
+    with door.forked(parent):
+        assert door.next_signal() is Signal.READY
+        if not is_store:
+            with (FORMATS / kept / "door.backup").open("rb") as file:
+                door.office.restore(file, read_secret(FORMATS / kept / "passphrase.txt"))
+        assert door.present(FORMATS / "store-1" / "probe-bo.jpg") is Signal.GRANTED

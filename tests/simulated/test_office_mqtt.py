@@ -11,7 +11,9 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from edge_vein.console.certificate import make_certificate
+from killing import forker
 from operating import AWKWARD_NAME, ManagedDoor, free_port, until
+from runtime.test_relay import SteppedDoor, Visitor
 from vein_bridge.panel import Input, Signal
 
 BASE = "edge-vein/front/"
@@ -122,6 +124,26 @@ def test_remote_unlock_obeys_only_a_fresh_command(tmp_path, broker):
             assert (door.press(), door.pulses_ms) == (Signal.SHOW_ADMIN, [3000])
             assert len(door.records(kind="remote unlock")) == 1
         until(lambda: home.heard("availability")[-1] == "offline")
+
+
+def test_among_arbitrary_events_each_command_unlocks_once(tmp_path, broker, finger_files):
+    settings = f'[mqtt]\nhost = "127.0.0.1"\nport = {broker.port}\nid = "front"\nremote_unlock = true'
+    door = SteppedDoor(tmp_path, finger_files, settings)
+    with broker.running(), broker.listener() as home, forker() as parent:
+
+        def command():
+            # The door's news shows that this daemon is connected. It says "online" once it has subscribed.
+            until(lambda: home.heard("door")[-1:] == ["closed"])
+            door.give(Input.DOOR_OPENED)
+            until(lambda: home.heard("door")[-1] == "open" and home.heard("availability")[-1:] == ["online"])
+            before = events(home, "entry").count(("remote unlock", None))
+            home.publish(BASE + "unlock", "UNLOCK", retain=True)  # which no restart may obey either
+            home.publish(BASE + "unlock", "UNLOCK")
+            until(lambda: events(home, "entry").count(("remote unlock", None)) > before)
+
+        visitor = Visitor(door, parent, finger_files, seed=0)
+        visitor.visit(rounds=3, commands=[command])
+    assert visitor.pulses["finger"] and visitor.pulses["asked"] == 6
 
 
 def test_absent_or_stalled_broker_delays_nothing(tmp_path, broker, finger_files):
