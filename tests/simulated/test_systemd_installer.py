@@ -121,6 +121,14 @@ def test_failed_upgrade_leaves_the_old_version(card, path, damage, reason):
     assert card.keeps_its_people_and_settings()
 
 
+def test_rerun_follows_a_system_that_has_gained_numpy_1_and_says_which_wheels_that_takes(card):
+    """As after `apt install python3-picamera2`. The folder of wheels has only NumPy 2."""
+    before = card.releases()
+    (card.root / "usr/lib/python3/dist-packages/numpy.py").write_text('__version__ = "1.24.2"')
+    assert "pip wheel -w DIR hatchling 'numpy<2' '.[serial,gpio]'" in card.install(status=2)
+    assert card.releases() == before
+
+
 def test_uninstall_keeps_everyone_until_a_purge(card):
     card.install("--uninstall")
     assert not (card.root / "opt/edge-vein").exists()
