@@ -50,7 +50,8 @@ class OsdpReader:
             from vein_bridge.osdp_port import OsdpPort
         except ImportError as error:
             raise ImportError(
-                f"OSDP needs libosdp and pyserial ({error}). Install them: pip install 'edge-vein[osdp]'"
+                f"OSDP needs libosdp and pyserial ({error}). Install them: pip install 'edge-vein[osdp]', "
+                "or for the service: sudo systemd/install --extras serial,gpio,osdp"
             ) from None
         self._panel = f"The access panel on {port}"
         self._settings = f"address {address} at {baud} baud"

@@ -3,11 +3,13 @@
 import gc
 import os
 import random
+import re
 import subprocess
 import sys
 import time
 import tty
 from contextlib import closing, suppress
+from pathlib import Path
 from unittest.mock import Mock
 
 import osdp
@@ -268,6 +270,21 @@ def test_challenge_differs_from_one_start_to_the_next(tmp_path):
     assert len({int(run.stderr.split()[-1]) for run in runs}) == 2
 
 
+def test_example_in_the_manual_sends_its_card(panel, tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "access-panels.md").read_text("utf-8")
+    (example,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    (tmp_path / "osdp.key").write_text(KEY.hex() + "\n")
+    panel.restart(address=0)
+    command = [sys.executable, "-c", example.replace("/dev/ttyUSB1", str(panel.port))]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) as program:
+        try:
+            until(lambda: program.poll() is not None, 60, panel.core.refresh)
+        finally:
+            program.kill()
+        assert (program.returncode, program.stdout.read()) == (0, b"[]\n")
+    assert panel.cards() == [(26, OLD.encode(26))]
+
+
 def test_card_that_does_not_fit_is_refused_at_once(reader):
     with pytest.raises(CardError):
         reader.send_card(Card(256, 1), 26)
@@ -304,5 +321,5 @@ def test_bad_setting_is_refused_with_the_cause(tmp_path, setting, cause):
 def test_missing_library_says_what_to_install(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "osdp", None)
     monkeypatch.delitem(sys.modules, "vein_bridge.osdp_device", raising=False)
-    with pytest.raises(ImportError, match=r"edge-vein\[osdp\]"):
+    with pytest.raises(ImportError, match=r"edge-vein\[osdp\].*install --extras"):
         OsdpReader(tmp_path / "rs485", **SETTINGS)
