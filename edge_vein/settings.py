@@ -7,12 +7,39 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
 import tomli
-from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationError, create_model
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    IPvAnyAddress,
+    PlainValidator,
+    ValidationError,
+    create_model,
+)
 
 from edge_vein.errors import VeinError
 
 _LONGEST_TEXT = 1_000_000
 S = TypeVar("S", bound="Settings")
+
+
+def _plain_path(given: object) -> object:
+    """An empty one would be the settings' own folder, and "~" a folder of that name."""
+    if isinstance(given, str) and (not given.strip() or "\0" in given or given.startswith("~")):
+        raise ValueError("Write a path, from the root or from this file's folder")
+    return given
+
+
+def _not_a_number(given: object) -> object:
+    """As a number, `false` would be 0.0.0.0, which is every network."""
+    if isinstance(given, int):
+        raise ValueError('Write an address in quotes, as in "127.0.0.1", or remove the section')
+    return given
+
+
+Location = Annotated[Path, BeforeValidator(_plain_path)]
+Address = Annotated[IPvAnyAddress, BeforeValidator(_not_a_number)]
 Port = Annotated[int, Field(ge=1, le=65535, strict=True)]
 
 

@@ -1,18 +1,17 @@
 """The [console] section."""
 
 from ipaddress import ip_address
-from pathlib import Path
 
-from pydantic import IPvAnyAddress, model_validator
+from pydantic import model_validator
 
-from edge_vein.settings import Port, Settings
+from edge_vein.settings import Address, Location, Port, Settings
 
 
 class ConsoleConfig(Settings):
-    listen: IPvAnyAddress = ip_address("127.0.0.1")
+    listen: Address = ip_address("127.0.0.1")
     port: Port = 8443
-    certificate: Path | None = None
-    private_key: Path | None = None  # it may also be in the certificate's file
+    certificate: Location | None = None
+    private_key: Location | None = None  # it may also be in the certificate's file
 
     @property
     def tls(self) -> bool:

@@ -1,12 +1,11 @@
 """The [mqtt] and [metrics] sections."""
 
 from ipaddress import ip_address
-from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field, IPvAnyAddress, model_validator
+from pydantic import Field, model_validator
 
-from edge_vein.settings import Port, Settings
+from edge_vein.settings import Address, Location, Port, Settings
 
 _Level = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]  # all that Home Assistant allows in a topic
 
@@ -17,9 +16,9 @@ class MqttConfig(Settings):
     id: _Level  # no default: two doors with one id would obey each other's commands
     name: str = Field(default="Door", min_length=1, max_length=200)
     username: str | None = None
-    password_file: Path | None = None
+    password_file: Location | None = None
     tls: bool = Field(default=False, strict=True)
-    ca_file: Path | None = None
+    ca_file: Location | None = None
     discovery_prefix: _Level = "homeassistant"
     remote_unlock: bool = Field(default=False, strict=True)
 
@@ -33,5 +32,5 @@ class MqttConfig(Settings):
 
 
 class MetricsConfig(Settings):
-    listen: IPvAnyAddress = ip_address("127.0.0.1")
+    listen: Address = ip_address("127.0.0.1")
     port: Port = 9464

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from edge_vein.errors import VeinError
-from edge_vein.settings import Settings, by_kind, read_secret
+from edge_vein.settings import Location, Settings, by_kind, read_secret
 from vein_bridge.cards import Card, CardError
 from vein_bridge.osdp_reader import HIGHEST_ADDRESS, OsdpReader
 from vein_bridge.panel import Panel, PanelFault
@@ -23,10 +23,10 @@ class WiegandConfig(_ReaderConfig):
 
 class OsdpConfig(_ReaderConfig):
     kind: Literal["osdp"]
-    port: Path
+    port: Location
     address: int = Field(ge=0, le=HIGHEST_ADDRESS, strict=True)
     baud: int = Field(default=9600, strict=True)
-    key_file: Path
+    key_file: Location
 
 
 _Kinds = WiegandConfig | OsdpConfig

@@ -10,14 +10,14 @@ from edge_vein.capture.cameras.reopening import ReopeningCamera
 from edge_vein.capture.cameras.source import CameraFault, CameraStarting
 from edge_vein.capture.cameras.v4l2 import V4l2Config, V4l2Source
 from edge_vein.capture.replay import ReplayCamera
-from edge_vein.settings import Settings, by_kind
+from edge_vein.settings import Location, Settings, by_kind
 
 __all__ = ["CameraConfig", "CameraFault", "CameraStarting", "VirtualCameraConfig", "open_camera"]
 
 
 class VirtualCameraConfig(Settings):
     kind: Literal["virtual"]
-    feed: Path
+    feed: Location
 
 
 _Kinds = VirtualCameraConfig | V4l2Config | ArgusConfig | Picamera2Config

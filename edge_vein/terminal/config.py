@@ -1,6 +1,5 @@
 """The daemon's configuration file. Its paths are relative to the file."""
 
-from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from pydantic import Field, field_validator, model_validator
@@ -11,7 +10,7 @@ from edge_vein.inference.backends import Backend
 from edge_vein.integrations.config import MetricsConfig, MqttConfig
 from edge_vein.matching.score import DEFAULT_FALSE_ACCEPT_RATE
 from edge_vein.office.clerk import RecordsConfig
-from edge_vein.settings import Settings
+from edge_vein.settings import Location, Settings
 from edge_vein.terminal.access_panel import AccessPanelConfig
 from edge_vein.terminal.cameras import CameraConfig
 from edge_vein.terminal.panels import PanelConfig
@@ -25,9 +24,9 @@ class DoorConfig(Settings):
 
 
 class Config(Settings):
-    state: Path
-    key_file: Path | None = None
-    model: Path | None = None
+    state: Location
+    key_file: Location | None = None
+    model: Location | None = None
     backend: Backend = "auto"
     admin_group: str | None = None
     sensor: Sensor | None = None

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field, model_validator
 
 from edge_vein.errors import VeinError
-from edge_vein.settings import Settings, by_kind
+from edge_vein.settings import Location, Settings, by_kind
 from vein_bridge.panel import Panel
 from vein_bridge.virtual import VirtualPanel
 
@@ -16,13 +16,13 @@ _PACKAGES = {"serial": "pyserial", "gpio": "gpiod 2"}
 
 class VirtualPanelConfig(Settings):
     kind: Literal["virtual"]
-    inputs: Path
-    outputs: Path
+    inputs: Location
+    outputs: Location
 
 
 class SerialPanelConfig(Settings):
     kind: Literal["serial"]
-    port: Path
+    port: Location
     door_contact: bool = Field(default=False, strict=True)  # an unwired contact reads as an open door
 
 
@@ -38,7 +38,7 @@ class GpioPanelConfig(Settings):
     blue: LineName | None = None
     buzzer: LineName | None = None
     nir_light: LineName | None = None
-    chip: Path | None = None
+    chip: Location | None = None
 
     def lines(self) -> dict[str, str]:
         return self.model_dump(exclude={"kind", "trigger_ms", "chip"}, exclude_none=True)

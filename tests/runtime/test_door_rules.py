@@ -190,6 +190,11 @@ def test_reader_sends_the_card_of_whoever_may_enter(tmp_path, finger_files, rela
     ("keys", "settings", "cause"),
     [
         ('time_zone = "Europe/Berlim"', "", "time_zone is 'Europe/Berlim'. No such zone"),
+        ('key_file = ""', "", "key_file is ''. Write a path"),
+        ('model = "~/bundle"', "", "model is '~/bundle'. Write a path"),
+        ("", '[console]\ncertificate = "a\\u0000"', "console.certificate is 'a\\x00'. Write a path"),
+        ("", "[metrics]\nlisten = false", "metrics.listen is False. Write an address"),
+        ("", "[console]\nlisten = 0", "console.listen is 0. Write an address"),
         ("", "max_days = 0", "records.max_days is 0"),
         ("", '[mqtt]\nhost = "localhost"\nid = "a/#"', "mqtt.id is 'a/#'"),
         ("", '[mqtt]\nhost = "localhost"\nid = "a"\nca_file = "ca.pem"', "mqtt: ca_file needs tls"),

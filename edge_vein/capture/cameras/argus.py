@@ -22,6 +22,7 @@ from edge_vein.capture.cameras.source import (
     SourceConfig,
     Stamp,
 )
+from edge_vein.settings import Location
 
 _CHILD = Path(__file__).with_name("argus_child.py")
 _GRACE_S = 1.5
@@ -34,7 +35,7 @@ class ArgusConfig(SourceConfig):
     sensor_id: int = Field(default=0, ge=0, le=255, strict=True)
     sensor_mode: int | None = Field(default=None, ge=0, le=255, strict=True)
     gain: float = Field(default=1, ge=1, le=16, strict=True)
-    python: Path = Path("/usr/bin/python3")
+    python: Location = Path("/usr/bin/python3")
 
 
 class ArgusSource:

@@ -15,6 +15,7 @@ from pydantic import Field, ValidationInfo, field_validator
 from edge_vein.capture.cameras.pixels import LAYOUTS, PixelFormat, grey_levels, grey_plane
 from edge_vein.capture.cameras.source import FRAME_PATIENCE_S, CameraFault, SourceConfig, Stamp
 from edge_vein.capture.cameras.v4l2_controls import Controls
+from edge_vein.settings import Location
 
 _BUFFERS = 4  # OpenCV's default
 _SHORTEST_PERIOD_S = 0.001
@@ -22,7 +23,7 @@ _SHORTEST_PERIOD_S = 0.001
 
 class V4l2Config(SourceConfig):
     kind: Literal["v4l2"]
-    device: Path
+    device: Location
     format: PixelFormat = "YUYV"
     bits: int | None = Field(default=None, ge=8, le=16, strict=True)
     shift: int = Field(default=0, ge=0, le=8, strict=True)
