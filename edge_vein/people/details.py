@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from datetime import date
+from datetime import date, datetime
 from typing import Any
 
 from edge_vein.errors import VeinError
@@ -18,6 +18,7 @@ _YES_OR_NO = dict.fromkeys(("yes", "y", "true", "1"), True) | dict.fromkeys(
 )
 # Spreadsheets add midnight to a date.
 _DATE = re.compile(r"([0-9]{1,4})([-./])([0-9]{1,2})\2([0-9]{1,4})(?:[ T]0?0:00(?::00)?)?")
+_WITH_A_MONTHS_NAME = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 
 
 def edited(person: Person, details: Mapping[str, str]) -> Person:
@@ -50,7 +51,11 @@ def read_date(text: str) -> date | None:
             orders.append((last, first, middle))
         for year, month, day in orders:
             with suppress(ValueError):
-                readings |= {date(year, month, day)} if year >= 1970 else set()
+                readings.add(date(year, month, day))
+    for spelling in _WITH_A_MONTHS_NAME:
+        with suppress(ValueError):
+            readings.add(datetime.strptime(re.sub(r"[-,. ]+", " ", text), spelling).date())
+    readings = {day for day in readings if day.year >= 1970}
     if len(readings) != 1:
         cause = "could be day first or month first" if readings else "is not a date"
         raise VeinError(f"{text[:40]!r} {cause}. Write year-month-day, as in 2031-12-31.")

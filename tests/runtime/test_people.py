@@ -122,6 +122,8 @@ def test_1970_is_implausible(tmp_path, monkeypatch):
         .replace("yes", "TRUE"),
         CLEAN.replace("2031-12-31", "31.12.2031").replace("ë", "e\u0308"),
         CLEAN.replace("2031-12-31", "12/31/2031 0:00"),
+        CLEAN.replace("2031-12-31", "31-DEC-2031"),
+        CLEAN.replace("2031-12-31", '"December 31, 2031"'),
     ],
 )
 def test_spreadsheets_habits_import_alike(office, text):
