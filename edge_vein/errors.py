@@ -31,6 +31,6 @@ class LastAdministrator(VeinError):
 
 def cause_of(error: Exception) -> str:
     """Without the number and quotes that Python gives an error of the file system."""
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}."
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
     return str(error)

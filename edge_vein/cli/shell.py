@@ -5,7 +5,8 @@ import io
 import sys
 import traceback
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from edge_vein.errors import VeinError, cause_of
@@ -21,7 +22,8 @@ def run_command(parser: argparse.ArgumentParser, argv: list[str] | None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     warnings.filterwarnings("ignore", module=r"PIL\.")  # a huge or cut-off image is refused in plainer words
     try:
-        return int(arguments.command(arguments) or 0)
+        with _output_flushed():
+            return int(arguments.command(arguments) or 0)
     except KeyboardInterrupt:
         return _INTERRUPTED
     except (VeinError, OSError) as error:
@@ -29,6 +31,20 @@ def run_command(parser: argparse.ArgumentParser, argv: list[str] | None) -> int:
     except Exception:  # Python's own exit status, 1, would read as "not accepted"
         traceback.print_exc()
     return ERROR
+
+
+@contextmanager
+def _output_flushed() -> Iterator[None]:
+    """Left until Python exits, output to a full disk or a closed pipe would fail with status 120."""
+    try:
+        yield
+    finally:
+        try:
+            print(end="", flush=True)
+        except OSError:
+            with suppress(OSError):
+                sys.stdout.close()
+            raise
 
 
 def path(text: str) -> Path:

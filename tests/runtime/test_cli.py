@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
 from typing import get_args
 
 import numpy as np
@@ -287,3 +288,11 @@ def test_python_names_an_odd_path(recognizer, state, tmp_path, odd_paths):
         for arguments in ({"state": odd}, {"state": state, "model": odd}, {"state": state, "key_file": odd}):
             with pytest.raises(VeinError, match=re.escape(str(tmp_path))):
                 Recognizer.open(**arguments)
+
+
+def test_output_that_cannot_be_written_is_an_error_in_plain_words(recognizer, state):
+    command = [sys.executable, "-m", "edge_vein.cli.main", "users", "--state", state]
+    buffered = {key: value for key, value in os.environ.items() if key != "PYTHONUNBUFFERED"}
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, env=buffered)
+    assert (done.returncode, done.stderr) == (2, "edge-vein: No space left on device.\n")
