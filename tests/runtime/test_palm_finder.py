@@ -1,6 +1,3 @@
-import os
-from pathlib import Path
-
 import cv2
 import numpy as np
 import pytest
@@ -15,8 +12,6 @@ from edge_vein.imaging.hand.valleys import trace_gaps
 from edge_vein.imaging.reasons import Reason, Unusable
 from edge_vein.synthesis.fields import smooth_noise
 from edge_vein.synthesis.hands.holder import Holder
-
-REAL = Path(os.environ.get("EDGE_VEIN_DATA", "../shared/data")) / "casia-palm"
 
 
 @pytest.fixture(scope="module")
@@ -158,9 +153,8 @@ def test_noise_ramps_and_stripes_of_any_shape_are_refused(shape):
             find_palm(np.clip(pixels, 0, 255).astype(np.float32))
 
 
-@pytest.mark.skipif(not REAL.exists(), reason="needs casia-palm in EDGE_VEIN_DATA")
-def test_real_palms_give_the_same_square_when_turned():
-    for number, files in enumerate(Dataset.open(REAL, "tuning").identities.values()):
+def test_real_palms_give_the_same_square_when_turned(data):
+    for number, files in enumerate(Dataset.open(data / "casia-palm", "tuning").identities.values()):
         pixels = read_grey(files[number % len(files)])
         changed, affine = turned(pixels, 37 * number, 1, cv2.BORDER_REPLICATE)
         assert drift(find_palm(pixels), find_palm(changed), affine) < 0.03
