@@ -10,7 +10,7 @@ import numpy as np
 from edge_vein.errors import VeinError
 from edge_vein.inference.bundle import NETWORK, Bundle
 from edge_vein.inference.gpu import TensorRTMissing, open_engine
-from edge_vein.inference.network import Input, Network
+from edge_vein.inference.network import Input, Network, quickest_network
 from edge_vein.inference.reference import Shape
 from edge_vein.inference.worker import Worker
 
@@ -40,7 +40,8 @@ class Describer(Protocol):
 
 def open_backend(bundle: Bundle, shape: Shape, choice: Backend, cache: Path) -> Describer:
     """Returns at once. Raises VeinError only if onnxruntime itself cannot run the bundle correctly."""
-    reference, network = bundle.reference(shape), Network(bundle.files[NETWORK])
+    reference = bundle.reference(shape)
+    network = quickest_network(bundle.files[NETWORK], reference.flat)
     try:
         reference.check(network.describe(reference.flat))
     except VeinError as error:

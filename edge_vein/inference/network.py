@@ -3,7 +3,8 @@
 from typing import Literal
 
 import numpy as np
-import onnxruntime
+
+from edge_vein.sessions import open_session
 
 # The name of a network's input says which picture of the region it reads.
 Input = Literal["flat", "unstreaked", "pixels", "equalised"]
@@ -14,13 +15,8 @@ class Network:
     name = "onnxruntime"
     starting = False
 
-    def __init__(self, onnx_model: bytes) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # a run is too short to share out, and idle workers spin
-        # Without this, x86 CPUs that lack VNNI saturate INT8 sums silently. It costs the others a
-        # quarter of a millisecond, which is too little to risk a wrong guess about the CPU.
-        options.add_session_config_entry("session.x64quantprecision", "1")
-        self._session = onnxruntime.InferenceSession(onnx_model, options, providers=["CPUExecutionProvider"])
+    def __init__(self, onnx_model: bytes, *, wide_sums: bool = True) -> None:
+        self._session = open_session(onnx_model, wide_sums=wide_sums)
         self.reads: Input = self._session.get_inputs()[0].name
 
     def describe(self, picture: np.ndarray) -> np.ndarray:
@@ -30,3 +26,9 @@ class Network:
 
     def close(self) -> None:
         """A session holds only memory, which goes with the object."""
+
+
+def quickest_network(onnx_model: bytes, example: np.ndarray) -> Network:
+    """Goes without wide sums where that changes no bit of an example's output."""
+    careful, quick = Network(onnx_model), Network(onnx_model, wide_sums=False)
+    return quick if np.array_equal(quick.describe(example), careful.describe(example)) else careful

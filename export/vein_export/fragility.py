@@ -2,10 +2,10 @@
 
 import numpy as np
 import onnx
-import onnxruntime
 from onnx.helper import make_node, make_tensor_value_info
 
 from edge_vein.inference.network import OUTPUT
+from edge_vein.sessions import open_session
 from vein_export.convert import weighted_layers
 
 _NO_ROUNDING = np.array(2.0**-40, np.float32)
@@ -17,9 +17,7 @@ def most_fragile_first(fp32: bytes, example: np.ndarray) -> list[str]:
     layers = weighted_layers(model)
     feed = {model.graph.input[0].name: example[None, None]}
     tensors = _add_rounding(model.graph, layers)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+    session = open_session(model.SerializeToString())
     feed |= {f"{tensor}.step": _NO_ROUNDING for tensor in tensors}
     truth, *values = session.run([OUTPUT, *(f"{tensor}.scaled" for tensor in tensors)], feed)
     steps = {

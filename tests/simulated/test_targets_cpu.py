@@ -39,7 +39,7 @@ ENROLLED = 12  # of 20 fingers; the others are strangers
 def describe_on(cpu, flats, folder):
     machine, python = CPUS[cpu]
     np.savez(folder / "regions.npz", *flats)
-    files = [network.__file__, DEFAULT_BUNDLE / NETWORK, folder / "regions.npz", folder / "out.npz"]
+    files = [HERE.parents[1], DEFAULT_BUNDLE / NETWORK, folder / "regions.npz", folder / "out.npz"]
     command = [f"qemu-{machine}", "-cpu", cpu, *python, HERE / "describe_regions.py", *files]
     process = subprocess.run(list(map(os.fspath, command)), capture_output=True, text=True, timeout=240)
     assert (process.returncode, process.stdout.strip()) == (0, machine), process.stderr

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import onnxruntime
 
 from edge_vein.imaging.hand import windows
 from edge_vein.imaging.hand.gaps import Gaps
 from edge_vein.imaging.hand.pose import Pose
+from edge_vein.sessions import open_session
 
 SHIPPED = Path(__file__).with_name("gap_networks")
 INPUT = "pixels"
@@ -40,9 +40,7 @@ class Sighting:
 
 
 def open_network(model: bytes) -> Network:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # a run is too short to share out, and idle workers spin
-    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    session = open_session(model)
     return lambda pictures: session.run(None, {INPUT: pictures[:, None]})[0]
 
 
