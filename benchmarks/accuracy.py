@@ -8,6 +8,7 @@ from typing import Any, get_args
 from gabor import Gabor
 from galleries import everyone_enrolled, five_enrol_one_probes
 from promise import plot, promise_figures, same_modality, unseen_sensors
+from smears import smeared_windows
 from tables import print_columns
 from turned import turned_frames
 
@@ -22,7 +23,7 @@ from edge_vein.inference.network import Network
 
 LARGE = ("sdumla", "fvusm", "polyu-palm", "casia-palm", "wilches-dorsal")
 SMALL = ("small-mmcbnu", "small-fvusm-frames", "small-diy-finger")
-TABLES = ("people", "small", "gallery", "folds", "gabor", "promise", "turned")
+TABLES = ("people", "small", "gallery", "folds", "gabor", "promise", "turned", "smears")
 _TITLES = {"all": "Everyone", "tuning": "Tuning people", "held-out": "Held-out people"}
 
 
@@ -31,6 +32,7 @@ class Measurements:
 
     def __init__(self, arguments: argparse.Namespace) -> None:
         self._data, self._people, self._plot = arguments.data, arguments.people, arguments.plot
+        self._model = arguments.model
         self._bundle = Bundle.load(arguments.model)
         self._network = Network(self._bundle.files[NETWORK])
         self._trials = {
@@ -55,7 +57,7 @@ class Measurements:
     def folds(self) -> None:
         if trial := self._trials.get("sdumla"):
             groups = {_TITLES[people]: self._open("sdumla", people) for people in self._groups}
-            columns = five_enrol_one_probes(trial, self._shipped(trial), groups)
+            columns = five_enrol_one_probes(trial, self._network, self._shipped(trial), groups)
             print_columns("sdumla, 5 enrol and 1 probes", columns)
 
     def gabor(self) -> None:
@@ -95,6 +97,10 @@ class Measurements:
                 columns |= turned_frames(trial, self._network, self._shipped(trial))
         print_columns("Turned and scaled", columns)
 
+    def smears(self) -> None:
+        columns = {name: smeared_windows(t.dataset, self._model) for name, t in self._trials.items()}
+        print_columns("Strangers in; owners in", columns)
+
     def _open(self, name: str, people: People) -> Dataset:
         return Dataset.open(self._data / name, people)
 
@@ -118,6 +124,7 @@ def _cells(result: dict[str, Any]) -> dict[str, str]:
         "People, identities": f"{result['people']}, {result['identities']}",
         "Region found and usable, %": f"{result['usable_percent']:.4g}",
         "Pair EER, %": _bounded(result["pair"]["eer_percent"], bounds["pair"]["eer_percent"]),
+        "Pair EER with no site's levels, %": _short(result["pair_alone"]["eer_percent"]),
         "Enrolled FNMR at 1 in 10,000, %": _bounded(result["enrolled"][fnmr], bounds["enrolled"][fnmr]),
         "Rank-1, %": _bounded(result["rank1_percent"], bounds["rank1_percent"]),
         "Half enrolled: members refused, %": _bounded(

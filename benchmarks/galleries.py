@@ -7,8 +7,10 @@ import numpy as np
 from edge_vein.capture.dataset import Dataset
 from edge_vein.evaluation.bounds import share_bounds
 from edge_vein.evaluation.decisions import NO_ONE, enrol, first_choices, let_in, rank_each, without_elm
-from edge_vein.evaluation.trial import Captures, Trial, on_all_cores
+from edge_vein.evaluation.trial import Trial, on_all_cores, read_captures
+from edge_vein.inference.backends import Describer
 from edge_vein.inference.bundle import Calibration
+from edge_vein.matching.encoder import describe_to_enrol
 from edge_vein.matching.gallery import rank
 from edge_vein.matching.shortlist import shortlist
 from edge_vein.matching.template import Probe
@@ -30,9 +32,14 @@ def everyone_enrolled(trial: Trial, calibration: Calibration) -> dict[str, str]:
         for template, ranking, missing in zip(templates, rankings, lost, strict=True)
     ]
     accepted = let_in(without_elm(full)) == owners
-    sketches, captures = [block.sketches for block in blocks], np.concatenate([b.captures for b in blocks])
+    sketches, captures = (
+        np.concatenate([block.sketches for block in blocks]),
+        np.concatenate([b.captures for b in blocks]),
+    )
     length = max(1, round(_SHARE_AT_A_LARGE_SITE * len(names)))
-    lists = on_all_cores(lambda t: shortlist(Probe(t), sketches, captures, length), templates, "shortlist")
+    lists = on_all_cores(
+        lambda t: shortlist([Probe(t).likeness(sketches)], captures, length), templates, "shortlist"
+    )
     cut = np.array([place not in chosen for place, chosen in zip(places, lists, strict=True)])
     both = rankings, without_elm(rankings)
     wrong = (np.sum((named != NO_ONE) & (named != owners)) for named in map(let_in, both))
@@ -49,23 +56,17 @@ def everyone_enrolled(trial: Trial, calibration: Calibration) -> dict[str, str]:
 
 
 def five_enrol_one_probes(
-    trial: Trial, calibration: Calibration, groups: Mapping[str, Dataset]
+    trial: Trial, network: Describer, calibration: Calibration, groups: Mapping[str, Dataset]
 ) -> dict[str, dict[str, str]]:
     """Each capture probes in turn. Every group's probes meet the whole set."""
-    first, second = trial.enrolled, trial.probes
-    owners = np.append(first.owners, second.owners)
-    everything = Captures(
-        first.files + second.files,
-        owners,
-        first.templates + second.templates,
-        first.refusals + second.refusals,
-    )
-    fold_of = {file: fold for files in trial.dataset.identities.values() for fold, file in enumerate(files)}
-    folds = np.array([fold_of[file] for file in everything.files])
+    fingers = list(trial.dataset.identities.values())
+    probes = read_captures(fingers, trial.dataset.sensor, network)
+    stored = read_captures(fingers, trial.dataset.sensor, network, to_template=describe_to_enrol)
+    owners, folds = probes.owners, np.concatenate([np.arange(len(files)) for files in fingers])
     by_elm, by_score = np.empty((2, len(folds)), bool)
     for fold in np.unique(folds):
         probing = folds == fold
-        rankings = rank_each(everything.only(probing), enrol(everything.only(~probing)), calibration)
+        rankings = rank_each(probes.only(probing), enrol(stored.only(~probing)), calibration)
         by_elm[probing] = first_choices(rankings) == owners[probing]
         by_score[probing] = first_choices(without_elm(rankings)) == owners[probing]
 

@@ -21,7 +21,7 @@ from terminal import cpu_seconds, memory_mb
 
 from edge_vein import Recognizer, Sensor
 from edge_vein.capture.images import read_grey, to_jpeg
-from edge_vein.matching.gallery import BLOCK_SIZE, Block, Identity
+from edge_vein.matching.block import BLOCK_SIZE, Block, Identity
 from edge_vein.office.logbook import Logbook, Row
 from edge_vein.office.operations import Operations
 from edge_vein.office.site import Site
@@ -55,7 +55,7 @@ def fill_store(door: VirtualDoor, people: int) -> None:
                     Person(name, card=f"1:{number}", schedule="Mon-Fri", fingers=(Finger(name),))
                 )
                 store.add(members[-1], name, block, kept)
-            store.set_head(block, Block(members, model.head))
+            store.set_head(block, Block(members, model.fit))
     member = captures(Sensor(), 2024, BLOCK_SIZE, 5)
     for number, image in enumerate(member[3:]):
         (door.folder / f"probe-{number}.jpg").write_bytes(to_jpeg(image))

@@ -92,7 +92,7 @@ def template(grey: np.ndarray, pose: Pose | None, dataset: Dataset, network: Net
         size = REGION_SHAPES["palm"][0]
         inside = pose.sample(np.ones_like(grey), size) > 0.99
         with suppress(Unusable):
-            tissue = Tissue(filled(pose.sample(grey, size), inside), inside)
+            tissue = Tissue(filled(pose.sample(grey, size), inside), inside, pose.places(size))
             return describe(prepare(tissue, dataset.sensor), network)
     return None
 

@@ -14,6 +14,7 @@ from timing import Milliseconds, shown, timed
 from edge_vein import Recognizer
 from edge_vein.capture.dataset import Dataset
 from edge_vein.capture.images import read_grey
+from edge_vein.evaluation.decisions import at_one_site
 from edge_vein.evaluation.figures import identity_scores, pair_scores
 from edge_vein.evaluation.rates import error_rates
 from edge_vein.evaluation.trial import Trial, run_trial
@@ -38,6 +39,7 @@ def main(folder: Path, fingers: int) -> None:
             ours = [timed(recognizer.identify, frame) for finger in frames for frame in finger[half:]]
             rows[str(size)] = _speeds(ours, theirs)
         trial, calibration = run_trial(subset, recognizer.network), recognizer.calibration
+    trial = at_one_site(trial, calibration)
     print_rows("Identities: median ms, wall (CPU)", rows)
     accuracies = {
         "Edge Vein": _accuracy(trial, pair_scores(trial, calibration), identity_scores(trial, calibration)),

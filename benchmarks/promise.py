@@ -6,6 +6,7 @@ import numpy as np
 
 from edge_vein.evaluation.calibrate import calibrate
 from edge_vein.evaluation.charts import Axis, chart
+from edge_vein.evaluation.decisions import at_one_site
 from edge_vein.evaluation.figures import identity_scores
 from edge_vein.evaluation.rates import REFUSED
 from edge_vein.evaluation.trial import Trial
@@ -37,6 +38,8 @@ def promise_figures(trial: Trial, calibration: Calibration) -> dict[str, str]:
     for score in range(2, 6):
         promised = len(strangers) / 10**score
         cells[f"Let in at 1e-{score} (promised)"] = f"{np.sum(strangers >= score)} ({round(promised, 1):g})"
+    at_a_site = _scores(at_one_site(trial, calibration), calibration)[1]
+    cells["At 1e-3 and 1e-4, with a site's levels"] = f"{np.sum(at_a_site >= 3)}, {np.sum(at_a_site >= 4)}"
     # If none of n independent attempts gets in, the rate is below 3/n with 95% confidence.
     cells["Scores are extrapolated above"] = f"{np.log10(len(strangers) / 3):.1f}"
     cells["Owner refused at 1e-4, %"] = (

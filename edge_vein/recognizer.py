@@ -11,12 +11,13 @@ from edge_vein.capture.images import Image, read_grey
 from edge_vein.capture.sensor import Sensor
 from edge_vein.errors import EnrollmentError, ImageError, VeinError
 from edge_vein.imaging.reasons import Reason, Unusable
-from edge_vein.imaging.region import REGION_SHAPES, Region, find_region
+from edge_vein.imaging.region import REGION_SHAPES, Region, Tissue, cut_tissue, find_region, prepare
 from edge_vein.inference.backends import Backend, open_backend
-from edge_vein.matching.encoder import describe
-from edge_vein.matching.gallery import Decision, Identity, Ranking, rank
+from edge_vein.matching.block import Identity
+from edge_vein.matching.encoder import describe, describe_to_enrol
+from edge_vein.matching.gallery import Decision, Ranking, rank
 from edge_vein.matching.score import DEFAULT_FALSE_ACCEPT_RATE
-from edge_vein.matching.template import Template
+from edge_vein.matching.template import Template, load_loops
 from edge_vein.people import names
 from edge_vein.storage.records import pack_frame
 from edge_vein.storage.register import Register
@@ -77,6 +78,7 @@ class Recognizer:
         templates, frames = zip(*self._usable_captures(images), strict=True)
         with self.register.changing() as change:
             change.add_finger(Identity(name, templates, bool(admin)), frames)
+        load_loops(templates[0])
         return len(templates)
 
     def remove(self, name: str) -> None:
@@ -123,6 +125,10 @@ class Recognizer:
         """Takes in other processes' changes, unless one is still being made. Never waits."""
         self.register.refresh()
 
+    def probe_region(self, tissue: Tissue, grey: np.ndarray) -> Region:
+        """Without the sensor's own marks, as of the last `refresh`. Raises Unusable, with the reason."""
+        return prepare(self.register.roll.marks.removed(tissue, grey), self.sensor)
+
     def rank(self, template: Template) -> Ranking:
         """As of the last `refresh`, so that the door never waits for the store."""
         return rank(template, self.register.roll.blocks.values(), self.calibration)
@@ -133,7 +139,9 @@ class Recognizer:
         return bool(owner and owner.admin)
 
     def _ranking(self, image: Image, roll: Roll, among: Collection[str] | None = None) -> Ranking:
-        return rank(self.encode(image), roll.blocks.values(), self.calibration, among)
+        grey = _read(image)
+        region = self.probe_region(cut_tissue(grey, self.sensor), grey)
+        return rank(self.describe(region), roll.blocks.values(), self.calibration, among)
 
     def _usable_captures(self, images: Iterable[Image] | Image) -> list[tuple[Template, bytes]]:
         given = list(islice(_each(images), MAX_ENROLMENT_IMAGES + 1))
@@ -142,7 +150,7 @@ class Recognizer:
         for number, image in enumerate(given, 1):
             try:
                 grey = _read(image)
-                template = self.describe(find_region(grey, self.sensor))
+                template = describe_to_enrol(find_region(grey, self.sensor), self.network)
                 # Keyed by content, so that a repeat adds nothing.
                 captures[template.cells.tobytes()] = template, pack_frame(grey, self.sensor)
             except Unusable as unusable:

@@ -43,6 +43,10 @@ def to_jpeg(grey: np.ndarray) -> bytes:
     return bytes(jpeg)
 
 
+def from_jpeg(jpeg: bytes) -> np.ndarray:
+    return _grey(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_GRAYSCALE))
+
+
 def _check_size(rows: int, columns: int) -> None:
     if min(rows, columns) < MIN_SIDE or rows * columns > MAX_PIXELS:
         raise ImageError(

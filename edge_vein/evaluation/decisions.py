@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from edge_vein.evaluation.trial import Captures, on_all_cores
+from edge_vein.evaluation.trial import Captures, Trial, on_all_cores
 from edge_vein.inference.bundle import Calibration
-from edge_vein.matching.gallery import BLOCK_SIZE, Block, Identity, Ranking, rank
+from edge_vein.matching.block import BLOCK_SIZE, Block, Identity
+from edge_vein.matching.cohort import Cohort
+from edge_vein.matching.gallery import Ranking, rank
 from edge_vein.matching.score import DEFAULT_FALSE_ACCEPT_RATE
 
 NO_ONE = -1
@@ -21,6 +23,19 @@ def enrol(captures: Captures) -> list[Block]:
             members.append(Identity(str(owner), templates))
     groups = [members[start : start + BLOCK_SIZE] for start in range(0, len(members), BLOCK_SIZE)]
     return on_all_cores(Block, groups, "fit")
+
+
+def at_one_site(trial: Trial, calibration: Calibration) -> Trial:
+    """With the strengths that a door gives when everyone is enrolled, and each picture's level is known."""
+    cohort, stored = Cohort(enrol(trial.enrolled), calibration), np.flatnonzero(trial.enrolled.usable)
+    strengths = trial.strengths.copy()
+    strengths[:, stored] *= cohort.capture_gains(np.arange(len(stored)))
+    excess = np.zeros((len(strengths), 1))
+    for row, probe in enumerate(trial.probes.templates):
+        if probe:
+            gain, excess[row] = cohort.probe_gain(cohort.sample_strengths(probe))
+            strengths[row] *= gain
+    return replace(trial, strengths=strengths, excess=excess)
 
 
 def enrol_half(captures: Captures) -> list[Block]:

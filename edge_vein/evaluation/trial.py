@@ -16,9 +16,9 @@ from edge_vein.capture.images import read_grey
 from edge_vein.capture.sensor import Sensor
 from edge_vein.errors import VeinError
 from edge_vein.imaging.reasons import Unusable
-from edge_vein.imaging.region import find_region
+from edge_vein.imaging.region import Region, find_region
 from edge_vein.inference.backends import Describer
-from edge_vein.matching.encoder import describe
+from edge_vein.matching.encoder import describe, describe_to_enrol
 from edge_vein.matching.template import Probe, Stack, Template
 
 MAX_IMAGES = 20_000  # every pair is compared, so time and memory grow with the square
@@ -49,6 +49,7 @@ class Trial:
     enrolled: Captures
     probes: Captures
     strengths: np.ndarray  # (probe, enrolment image); 0 where either was refused
+    excess: np.ndarray | float = 0  # (probe, 1): by how much a site lowers its scores
 
     @property
     def refusals(self) -> dict[str, int]:
@@ -88,7 +89,8 @@ def run_trial(dataset: Dataset, network: Describer) -> Trial:
     """In name order, the first half of an identity's images enrol and the rest probe."""
     _check(dataset)
     groups = dataset.identities.values()
-    enrolled = read_captures([files[: len(files) // 2] for files in groups], dataset.sensor, network)
+    firsts = [files[: len(files) // 2] for files in groups]
+    enrolled = read_captures(firsts, dataset.sensor, network, to_template=describe_to_enrol)
     probes = read_captures([files[len(files) // 2 :] for files in groups], dataset.sensor, network)
     trial = Trial(dataset, enrolled, probes, np.zeros((len(probes.files), len(enrolled.files))))
     if not trial.compared.any():
@@ -106,12 +108,13 @@ def read_captures(
     sensor: Sensor,
     network: Describer,
     read: Callable[[Path], np.ndarray] = read_grey,
+    to_template: Callable[[Region, Describer], Template] = describe,
 ) -> Captures:
     """`groups` holds each identity's files."""
 
     def encode(file: Path) -> tuple[Template | None, str]:
         try:
-            return describe(find_region(read(file), sensor), network), ""
+            return to_template(find_region(read(file), sensor), network), ""
         except Unusable as unusable:
             return None, str(unusable)
 

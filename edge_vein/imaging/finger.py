@@ -45,15 +45,15 @@ def trace_outline(frame: np.ndarray) -> Outline:
     candidates = []
     for split, polarity, likelihood in _GUESSES:
         top, bottom = _edges(polarity * gain, split)
-        weaker_edge = min(polarity * gain[top, columns].mean(), -polarity * gain[bottom, columns].mean())
+        weaker_edge = min(polarity * gain[top, columns].sum(), -polarity * gain[bottom, columns].sum())
         wide_enough = median(bottom - top) >= NARROWEST_FINGER
         candidates.append((likelihood * weaker_edge * wide_enough, top, bottom, polarity))
     _, top, bottom, polarity = max(candidates, key=lambda candidate: candidate[0])
     return Outline(top, bottom, polarity * slope[top, columns], -polarity * slope[bottom, columns])
 
 
-def unroll(frame: np.ndarray, outline: Outline, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-    """The finger as a cylinder, so that a roll becomes a shift; and which columns hold finger."""
+def cylinder(outline: Outline, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    """The (x, y) at which to sample the finger, so that a roll becomes a shift; and which columns hold it."""
     columns, present = outline.columns, _present(outline)
     x = np.linspace(*_SPAN, shape[1])
     first, last = columns[present][[0, -1]]
@@ -61,9 +61,9 @@ def unroll(frame: np.ndarray, outline: Outline, shape: tuple[int, int]) -> tuple
     top, bottom = _smooth_curves(columns[present], edges, np.clip(x, first, last))
     across = np.sin(np.linspace(-_VISIBLE_ANGLE, _VISIBLE_ANGLE, shape[0]))[:, None]
     y = (top + bottom) / 2 + across * (bottom - top) / 2
-    grid = [np.broadcast_to(each, shape).astype(np.float32, "C") for each in (x, y)]
-    smooth = cv2.GaussianBlur(frame, (5, 5), 0.8)
-    return cv2.remap(smooth, *grid, cv2.INTER_LINEAR), (x >= first) & (x <= last)
+    places = np.empty((*shape, 2), np.float32)
+    places[..., 0], places[..., 1] = x, y
+    return places, (x >= first) & (x <= last)
 
 
 def _present(outline: Outline) -> np.ndarray:

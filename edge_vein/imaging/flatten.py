@@ -21,20 +21,20 @@ def flatten(pixels: np.ndarray, valid: np.ndarray, *, fixed_rows: bool = True) -
     # Light multiplies, so in the log domain it adds and can be subtracted.
     detail, padded_weight = _continued(np.log(pixels + 8)), _padded(weight, cv2.BORDER_REFLECT_101)
     for _ in range(2):  # one pass leaves the curvature of the light
-        detail = (detail - _local_mean(detail, padded_weight, 6)) * padded_weight
+        detail = (detail - local_mean(detail, 6, padded_weight)) * padded_weight
     detail = detail[_PAD:-_PAD, _PAD:-_PAD]
     # What a whole row shares is mostly the sensor and the finger's roundness. A free hand's rows turn with
     # its pose, and subtracting their means would draw streaks that differ in every capture.
     if fixed_rows:
         detail -= 0.8 * weight * detail.sum(1, keepdims=True) / (weight.sum(1, keepdims=True) + 1)
-    return np.clip(detail / (_local_mean(np.abs(detail), weight, 10) + 1e-3), -5, 5)
+    return np.clip(detail / (local_mean(np.abs(detail), 10, weight) + 1e-3), -5, 5)
 
 
 def filled(pixels: np.ndarray, inside: np.ndarray) -> np.ndarray:
     """With the skin's level carried on over the background, so that its outline is no pattern."""
     weight = inside.astype(np.float32)
     middle = median(pixels[inside])
-    return np.where(inside, pixels, middle + _local_mean(pixels - middle, weight, 5))
+    return np.where(inside, pixels, middle + local_mean(pixels - middle, 5, weight))
 
 
 def _continued(light: np.ndarray) -> np.ndarray:
@@ -49,11 +49,12 @@ def _padded(image: np.ndarray, border: int) -> np.ndarray:
     return cv2.copyMakeBorder(image, _PAD, _PAD, _PAD, _PAD, border)
 
 
-def _local_mean(values: np.ndarray, weight: np.ndarray, sigma: float) -> np.ndarray:
-    """A Gaussian average of the valid pixels. It is smooth, so it is computed at half size."""
+def local_mean(values: np.ndarray, sigma: float, weight: np.ndarray | None = None) -> np.ndarray:
+    """A Gaussian average. It is smooth, so it is computed at half size."""
     rows, columns = values.shape
-    total, share = (
-        cv2.GaussianBlur(cv2.resize(plane, (columns // 2, rows // 2)), (0, 0), sigma / 2)
-        for plane in (values * weight, weight)
-    )
-    return cv2.resize(total / (share + 1e-6), (columns, rows))
+
+    def blurred(plane: np.ndarray) -> np.ndarray:
+        return cv2.GaussianBlur(cv2.resize(plane, (columns // 2, rows // 2)), (0, 0), sigma / 2)
+
+    mean = blurred(values) if weight is None else blurred(values * weight) / (blurred(weight) + 1e-6)
+    return cv2.resize(mean, (columns, rows))

@@ -1,5 +1,6 @@
 """Tells a vein pattern from noise, stripes and smooth tubes, by its spectrum."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ _LEAST_AREA = 0.4  # 0.55
 class _Limits(NamedTuple):
     least_over_noise: float
     least_coarse_contrast: float
-    most_symmetry: float
+    most_symmetry: float  # more means that a lens's shading outweighs the veins
     least_breadth: float = 0.032  # 0.054
     least_contrast: float = 4e-4  # 7e-4
     rim: int = 8  # pixels that contrast leaves out, since a veinless shape has shading there too
@@ -45,7 +46,7 @@ def check_pattern(
     seen = inside & readable(pixels)
     if not (
         valid.mean() > _LEAST_AREA
-        and _symmetry(flat) < limits.most_symmetry
+        and symmetry(flat, mean_mirror) < limits.most_symmetry
         and contrast > limits.least_contrast
         and _has_vein_spectrum(flat * valid, contrast, limits)
         and _has_vein_spectrum(flatten(pixels, seen), contrast, limits)
@@ -67,10 +68,10 @@ def _has_vein_spectrum(flat: np.ndarray, contrast: float, limits: _Limits) -> bo
     )
 
 
-def _symmetry(flat: np.ndarray) -> float:
-    """Correlation with the mirror images. It is high when a lens's shading outweighs the veins."""
+def symmetry(flat: np.ndarray, mirror: Callable[[np.ndarray], np.ndarray]) -> float:
+    """The pattern's correlation with its mirror image."""
     smooth = cv2.GaussianBlur(flat, (0, 0), 1.5)
-    return float(np.sum(smooth * mean_mirror(smooth)) / (np.sum(smooth**2) + 1e-12))
+    return float(np.sum(smooth * mirror(smooth)) / (np.sum(smooth**2) + 1e-12))
 
 
 def _contrast(pixels: np.ndarray, rim: int) -> float:

@@ -48,9 +48,9 @@ def check_exposure(tissue: np.ndarray) -> None:
 
 
 def bad_light(image: np.ndarray) -> Reason | None:
-    if np.mean(image < _DARKEST_TISSUE) > 0.95:
+    if np.count_nonzero(image < _DARKEST_TISSUE) > 0.95 * image.size:
         return Reason.TOO_DARK
-    return Reason.TOO_BRIGHT if np.mean(image > 245) > 0.9 else None
+    return Reason.TOO_BRIGHT if np.count_nonzero(image > 245) > 0.9 * image.size else None
 
 
 def _waviness(edge: np.ndarray) -> float:

@@ -15,12 +15,14 @@ from edge_vein.imaging.pattern import check_pattern
 # Templates made one way do not match probes made another, so a change to this package needs a new name.
 PREPROCESSING = "flat-1"
 REGION_SHAPES = {"finger": (72, 160), "palm": (112, 112), "dorsal": (128, 128)}
+_HAND_FRAME = (288, 384)  # a hand's square is then near the size of its region
 
 
 @dataclass(frozen=True)
 class Tissue:
     pixels: np.ndarray
     inside: np.ndarray  # which of them show skin
+    places: np.ndarray  # where in the working frame each lies, as (x, y)
 
     @property
     def levels(self) -> np.ndarray:
@@ -51,15 +53,22 @@ def find_region(grey: np.ndarray, sensor: Sensor) -> Region:
 def cut_tissue(grey: np.ndarray, sensor: Sensor) -> Tissue:
     shape = REGION_SHAPES[sensor.modality]
     if sensor.sees_whole_hand:
-        return Tissue(*cut_hand(grey, sensor.modality, shape[0]))
+        pixels, inside, pose = cut_hand(grey, sensor.modality, shape[0])
+        zoom = np.divide(_HAND_FRAME, grey.shape)[::-1]
+        return Tissue(pixels, inside, ((pose.places(shape[0]) + 0.5) * zoom - 0.5).astype(np.float32))
     frame = working_frame(grey, sensor)
     if sensor.framing == "roi":
         quality.check_occupied(frame)
-        return Tissue(frame, np.ones(shape, bool))
+        return Tissue(frame, np.ones(shape, bool), np.indices(shape[::-1], np.float32).T)
     outline = finger.trace_outline(frame)
     quality.check_placement(frame, outline)
-    pixels, columns = finger.unroll(frame, outline, shape)
-    return Tissue(pixels, np.broadcast_to(columns, shape))
+    places, columns = finger.cylinder(outline, shape)
+    pixels = sampled(cv2.GaussianBlur(frame, (5, 5), 0.8), places)
+    return Tissue(pixels, np.broadcast_to(columns, shape), places)
+
+
+def sampled(frame: np.ndarray, places: np.ndarray) -> np.ndarray:
+    return cv2.remap(frame, places, None, cv2.INTER_LINEAR)
 
 
 def prepare(tissue: Tissue, sensor: Sensor) -> Region:
@@ -75,7 +84,9 @@ def prepare(tissue: Tissue, sensor: Sensor) -> Region:
 
 
 def working_frame(grey: np.ndarray, sensor: Sensor) -> np.ndarray:
-    """Turned upright, and of one size whatever the camera's."""
+    """Of one size whatever the camera's, and turned upright unless it shows a hand at any angle."""
+    if sensor.sees_whole_hand:
+        return cv2.resize(grey, _HAND_FRAME[::-1], interpolation=cv2.INTER_AREA)
     rows, columns = REGION_SHAPES[sensor.modality] if sensor.framing == "roi" else finger.WORKING_SIZE
     turns = sensor.rotate // 90
     small = cv2.resize(grey, (rows, columns) if turns % 2 else (columns, rows), interpolation=cv2.INTER_AREA)

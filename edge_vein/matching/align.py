@@ -1,4 +1,4 @@
-"""Compares grids of bit cells at every shift. These loops are where matching spends its time.
+"""Tallies agreeing bits at every shift. These loops are where matching spends its time.
 
 They copy with plain loops: assigning one slice to another costs Numba seconds and megabytes to compile.
 """
@@ -11,9 +11,6 @@ from numba.extending import intrinsic
 
 from edge_vein.compiled import compiled
 
-REACH = (8, 13)  # cells across and along: a roll of 55 degrees, or a third of a finger's length
-# Moving one cell away from the neighbouring strip costs this many agreeing bits.
-_SLIP_ACROSS, _SLIP_ALONG = 30, 60
 # Counted as compared but not agreeing, so that a sliver of overlap cannot look significant.
 _DOUBT_BITS = 1000
 # A tally keeps the bits compared in its low half and the net agreement in its high half:
@@ -26,6 +23,10 @@ _COUNT = 2**_HALF - 1
 def as_words(cells: np.ndarray) -> np.ndarray:
     """(..., row, column) 32-bit cells as (..., column pair, row) 64-bit words."""
     return np.ascontiguousarray(np.ascontiguousarray(cells).view(np.uint64).swapaxes(-1, -2))
+
+
+def as_cells(words: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(words.swapaxes(-1, -2)).view(np.uint32)
 
 
 @compiled
@@ -113,22 +114,14 @@ def _slip(source: np.ndarray, step: int, cost: int, target: np.ndarray) -> None:
 
 
 @compiled
-def significance(stack: np.ndarray, probe: np.ndarray) -> np.ndarray:
-    """For each template, net agreeing bits over the root of the bits compared, at the best alignment.
-
-    Each strip may sit one cell from its neighbour, which follows a finger that tilts, twists or bends.
-    """
-    width = probe.shape[3]
-    tallies = np.empty((probe.shape[2] - stack.shape[3] + 1) * width, np.int32)
-    scratch = np.empty_like(tallies)
-    best = np.zeros(len(stack))
-    for i, words in enumerate(stack):
-        tallies[:] = 0
-        for first in range(0, words.shape[1], 2):
-            slip(tallies, width, _SLIP_ACROSS, _SLIP_ALONG, scratch)
-            add_block(words, probe, first, 0, words.shape[2], tallies)
-        best[i] = best_significance(tallies)
-    return best
+def spread(upper: np.ndarray, lower: np.ndarray, width: int, cost: int, both: np.ndarray) -> None:
+    """Sums two blocks' tallies. At a cost in agreeing bits, they may sit a cell nearer or further apart."""
+    for shift in range(len(both) - width, len(both)):
+        both[shift] = upper[shift] + lower[shift]
+    next_upper, next_lower = upper[width:], lower[width:]
+    for shift in range(len(next_upper)):
+        apart = max(np.int32(upper[shift] + next_lower[shift]), np.int32(next_upper[shift] + lower[shift]))
+        both[shift] = max(np.int32(upper[shift] + lower[shift]), np.int32(apart - (cost << _HALF)))
 
 
 @compiled

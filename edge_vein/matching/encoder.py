@@ -4,19 +4,37 @@ from dataclasses import replace
 
 import numpy as np
 
+from edge_vein.imaging.pattern import symmetry
 from edge_vein.imaging.region import Region
 from edge_vein.inference.backends import Describer
 from edge_vein.inference.inputs import input_of
 from edge_vein.matching.grid import Grid
-from edge_vein.matching.template import Template
+from edge_vein.matching.template import Template, as_enrolled
 from edge_vein.matching.vector import Vector
+
+# Between a finger's two sides. Nine real fingers in ten have under 0.25, and the average of many about 0.45.
+_USUAL_SYMMETRY = 0.2
 
 
 def describe(region: Region, network: Describer) -> Template:
-    template = make_template(network.describe(input_of(region, network.reads)), region)
-    if region.may_be_reversed and isinstance(template, Grid):
-        return replace(template, reversed_cells=describe(region.reversed(), network).cells)
-    return template
+    """As a probe."""
+    template = _template(region, network)
+    if not isinstance(template, Grid):
+        return template
+    views = template.views
+    if region.may_be_reversed and isinstance(turned := _template(region.reversed(), network), Grid):
+        views += turned.views
+    # The anatomy that everyone shares is symmetric, so a probe that shows little else resembles many people.
+    excess = max(0, symmetry(region.flat * region.valid, np.flipud) - _USUAL_SYMMETRY)
+    return replace(template, views=views, credit=1 / (1 + excess))
+
+
+def describe_to_enrol(region: Region, network: Describer) -> Template:
+    return as_enrolled(_template(region, network))
+
+
+def _template(region: Region, network: Describer) -> Template:
+    return make_template(network.describe(input_of(region, network.reads)), region)
 
 
 def make_template(descriptors: np.ndarray, region: Region) -> Template:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -9,16 +10,16 @@ import numpy as np
 from edge_vein.imaging.reasons import Reason
 from edge_vein.inference.bundle import Calibration
 from edge_vein.matching import elm
-from edge_vein.matching.score import score, site_excess, threshold
-from edge_vein.matching.shortlist import best_of_each, shortlist
-from edge_vein.matching.template import Probe, Stack, Template, sketches
+from edge_vein.matching.block import Block
+from edge_vein.matching.cohort import Cohort
+from edge_vein.matching.cores import shared_out
+from edge_vein.matching.levels import SURELY_THE_SAME
+from edge_vein.matching.score import score, threshold
+from edge_vein.matching.shortlist import shortlist
+from edge_vein.matching.template import Probe, Template
 
-# Each block has its own ELM head, so that an enrolment costs the same at any gallery size.
-BLOCK_SIZE = 16
-_RIVALS_IN_FIT = 3
 _SHORTEST_LIST, _SHORTLIST_SHARE = 20, 0.01
-_SAMPLE = 24  # at most
-_MATCHED_AT_ONCE = 64  # identities; their templates are copied
+_FAVOURITES = 3
 
 
 @dataclass(frozen=True)
@@ -32,33 +33,6 @@ class Decision:
     def try_again(self) -> bool:
         """The image was unusable, which says nothing about who presented it."""
         return self.reason not in (Reason.MATCH, Reason.NO_MATCH)
-
-
-@dataclass(frozen=True)
-class Identity:
-    name: str
-    templates: Sequence[Template]
-    admin: bool = False
-
-
-class Block:
-    def __init__(self, members: Sequence[Identity], head: np.ndarray | None = None) -> None:
-        """Fits the head unless a stored one is given."""
-        self.members = members
-        self.names = [member.name for member in members]
-        self.captures = np.array([len(member.templates) for member in members])
-        self.sketches = sketches([template for member in members for template in member.templates])
-        self.head = self._fitted_head() if head is None else head
-
-    def _fitted_head(self) -> np.ndarray:
-        """Only a capture's likeliest identities are matched: a stranger leaves a hidden node at about 0."""
-        rows, owners = [], np.repeat(np.arange(len(self.members)), self.captures)
-        templates = (template for member in self.members for template in member.templates)
-        for template, owner in zip(templates, owners, strict=True):
-            probe = Probe(template)
-            likeliest = shortlist(probe, [self.sketches], self.captures, _RIVALS_IN_FIT)
-            rows.append(_strengths(probe, self.members, np.union1d(likeliest, owner)))
-        return elm.fit(np.stack(rows), owners)
 
 
 @dataclass(frozen=True)
@@ -87,46 +61,38 @@ def rank(
     among: Collection[str] | None = None,
 ) -> Ranking:
     """Scores those named in `among`, or else a shortlist. The rest get 0."""
-    blocks, probe = list(blocks), Probe(template)
-    members = list(chain.from_iterable(block.members for block in blocks))
-    names = list(chain.from_iterable(block.names for block in blocks))
-    if not members:
+    blocks = list(blocks)
+    if not blocks:
         return Ranking([], np.empty(0), np.empty(0))
-    captures = np.concatenate([block.captures for block in blocks])
-    if among is None:
-        length = _SHORTEST_LIST + int(_SHORTLIST_SHARE * len(members))
-        chosen = shortlist(probe, [block.sketches for block in blocks], captures, length)
+    probe, cohort = Probe(template), Cohort(blocks, calibration)
+    names = list(chain.from_iterable(block.names for block in blocks))
+    if among is None and len(names) > _FAVOURITES:
+        sketching = (partial(probe.likeness, block.sketches) for block in blocks)
+        sample, *likeness = shared_out([partial(cohort.sample_strengths, template), *sketching])
+        listed = shortlist(likeness, cohort.captures, _SHORTEST_LIST + int(_SHORTLIST_SHARE * len(names)))
+        found = _until_the_owner(probe, cohort, listed)
     else:
-        chosen = np.flatnonzero([name in among for name in names])
-    strengths, scores = _strengths(probe, members, chosen), np.zeros(len(members))
-    scores[chosen] = score(strengths[chosen], captures[chosen], calibration)
-    return Ranking(
-        names, scores / (1 + _excess(probe, members, calibration)), _votes(strengths, blocks, chosen)
-    )
+        sample = cohort.sample_strengths(template)
+        listed = np.flatnonzero([among is None or name in among for name in names])
+        found = cohort.best_strengths(probe, listed)
+    matched, (strengths, scores) = listed[: len(found)], np.zeros((2, len(names)))
+    gain, excess = cohort.probe_gain(sample)
+    strengths[matched] = gain * found
+    scores[matched] = score(strengths[matched], cohort.captures[matched], calibration)
+    return Ranking(names, scores / (1 + excess), _votes(strengths, blocks, matched))
 
 
-def _excess(probe: Probe, members: Sequence[Identity], calibration: Calibration) -> float:
-    """From a fixed sample: the shortlist is chosen for its likeness to the probe, so it cannot tell."""
-    sample = members[:: -(-len(members) // _SAMPLE)]
-    return site_excess(
-        score(probe.strengths(Stack([member.templates[0] for member in sample])), 1, calibration)
-    )
-
-
-def _strengths(probe: Probe, members: Sequence[Identity], matched: np.ndarray) -> np.ndarray:
-    """Each member's best, and 0 for those not matched."""
-    strengths = np.zeros(len(members))
-    for start in range(0, len(matched), _MATCHED_AT_ONCE):
-        some = matched[start : start + _MATCHED_AT_ONCE]
-        groups = [members[i].templates for i in some]
-        each = probe.strengths(Stack(list(chain.from_iterable(groups))))
-        strengths[some] = best_of_each(each, np.array([len(group) for group in groups]))
-    return strengths
+def _until_the_owner(probe: Probe, cohort: Cohort, listed: np.ndarray) -> np.ndarray:
+    """Once the favourites hold the owner, and end with a stranger, the rest of the list is strangers too."""
+    favourites = cohort.best_strengths(probe, listed[:_FAVOURITES])
+    if favourites.max() > SURELY_THE_SAME > favourites[-1]:
+        return favourites
+    return np.append(favourites, cohort.best_strengths(probe, listed[_FAVOURITES:]))
 
 
 def _votes(strengths: np.ndarray, blocks: Sequence[Block], matched: np.ndarray) -> np.ndarray:
     votes, ends = np.zeros(len(strengths)), np.cumsum([len(block.names) for block in blocks])
     for number in np.unique(np.searchsorted(ends, matched, side="right")):
         own = slice(ends[number] - len(blocks[number].names), ends[number])
-        votes[own] = elm.outputs(strengths[own], blocks[number].head)
+        votes[own] = elm.outputs(strengths[own], blocks[number].fit.head)
     return votes

@@ -18,6 +18,11 @@ def score(strength: np.ndarray, captures: np.ndarray | int, calibration: Calibra
     return np.abs(np.log(-np.expm1(-np.exp(np.minimum(near, 30)))) + log_chances - near) / np.log(10)
 
 
+def usual_at_most(calibration: Calibration) -> float:
+    """The highest strength that a typical stranger may have, if the calibration is to hold."""
+    return float(calibration.location - calibration.scale * np.log(-np.log1p(-(10**-_USUAL_AT_MOST))))
+
+
 def site_excess(scores: np.ndarray) -> float:
     """How far one probe resembles most people, as a smear on the window makes it do."""
     others = np.sort(scores)[:-1]

@@ -11,12 +11,24 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from edge_vein.compiled import compiled
-from edge_vein.matching import align, poses
+from edge_vein.matching import poses, strips
 from edge_vein.matching.align import popcount
 
 _TILE = (2, 4)
 _TILES_ALONG = 2  # in a group
 _RUN = 64  # shifts are taken in whole runs, since a loop's remainder is not vectorised
+
+
+class _Layout(NamedTuple):
+    reach: tuple[int, int]
+    groups: tuple[int, int]  # down and along
+    tiles_down: int  # in a group
+    turns: tuple[float, ...]  # degrees
+    scales: tuple[float, ...]
+
+
+_FINGER = _Layout(strips.REACH, (1, 5), 8, (-6, 0, 6), (0.9, 1, 1.1))
+_HAND = _Layout(poses.REACH, (4, 4), 4, (-12, -6, 0, 6, 12), (0.93, 1, 1.07))
 
 
 class _Plan(NamedTuple):
@@ -39,9 +51,10 @@ class RoughProbe:
     def __init__(self, cells: np.ndarray) -> None:
         self._plan = _plan(*cells.shape[1:])
         down, along = self._plan.reach
-        signs, masks = np.pad(cells, [(0, 0), (down, down), (along, along)])
-        shifted = sliding_window_view(np.where(masks, signs, self._plan.noise), 2 * along + 1, axis=1)
-        self._signs = np.pad(shifted.swapaxes(0, 1).ravel(), (0, _RUN), "wrap")
+        padded = self._plan.noise.copy()
+        np.copyto(padded[down:-down, along:-along], cells[0], where=cells[1] != 0)
+        shifted = sliding_window_view(padded, 2 * along + 1, axis=1).swapaxes(0, 1).ravel()
+        self._signs = np.append(shifted, shifted[:_RUN])
         self._shifts = round((2 * down + 1) * (2 * along + 1) / _RUN) * _RUN
 
     def likeness(self, sketches: np.ndarray) -> np.ndarray:
@@ -51,16 +64,7 @@ class RoughProbe:
 
 @cache
 def _plan(rows: int, columns: int) -> _Plan:
-    if poses.suits(rows, columns):
-        reach, groups, tiles_down, turns, scales = (
-            poses.REACH,
-            (4, 4),
-            4,
-            (-12, -6, 0, 6, 12),
-            [0.93, 1.0, 1.07],
-        )
-    else:
-        reach, groups, tiles_down, turns, scales = align.REACH, (1, 5), 8, (-8, -4, 0, 4, 8), [1.0]
+    reach, groups, tiles_down, turns, scales = _HAND if poses.suits(rows, columns) else _FINGER
     tops = np.linspace(1, rows - 1 - _TILE[0], groups[0] * tiles_down).round().reshape(-1, 1, tiles_down, 1)
     lefts = (
         np.linspace(1, columns - 1 - _TILE[1], groups[1] * _TILES_ALONG).round().reshape(-1, 1, _TILES_ALONG)

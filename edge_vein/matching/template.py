@@ -1,6 +1,7 @@
 """Templates of either kind, behind one way to compare them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -34,3 +35,15 @@ class Probe:
     def likeness(self, sketches: np.ndarray) -> np.ndarray:
         """A quick guess at the order of the strengths."""
         return self._prepared.likeness(sketches)
+
+
+def as_enrolled(template: Template) -> Template:
+    """Without what only a probe has."""
+    return replace(template, views=(), credit=1) if isinstance(template, grid.Grid) else template
+
+
+def load_loops(template: Template) -> None:
+    """Compiles the matcher, or reads it from the cache, so that the first probe need not."""
+    probe = Probe(template)
+    probe.strengths(Stack([template]))
+    probe.likeness(sketches([template]))

@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from edge_vein.errors import VeinError
 
 MAGIC = b"EdgeVein backup\n"
-FORMAT = 1
+FORMAT = 2
 GOOD_PASSPHRASE_LENGTH = 12
 _HEADER = struct.Struct(f"<{len(MAGIC)}sHB16s")  # magic, format, log2 of scrypt's cost, salt
 _SIZE = struct.Struct("<I")

@@ -13,7 +13,7 @@ from typing import IO
 
 from edge_vein.errors import StoreBusy, StoreError, VeinError
 from edge_vein.inference.bundle import Bundle
-from edge_vein.matching.gallery import Block, Identity
+from edge_vein.matching.block import Block, Identity
 from edge_vein.office.archive import ArchiveWriter, Entry, damaged, read_archive
 from edge_vein.office.logbook import Logbook, Row
 from edge_vein.people import rules
@@ -43,7 +43,7 @@ def write_backup(store: Store, logged: Iterable[list[Row]], file: IO[bytes], pas
                 archive.write(
                     "finger", _json([member.name, member.admin, number]), packed, *store.frames(member.name)
                 )
-            archive.write("head", _json(number), records.pack_head(block.head))
+            archive.write("head", _json(number), records.pack_fit(block.fit))
             identities += len(block.members)
     archive.write("time", _json(time.time()))
     for rows in logged:
@@ -164,7 +164,7 @@ def _fill(store: Store, entries: Iterator[Entry]) -> None:
                 members.append(Identity(name, records.unpack_templates(packed), admin))
                 store.add(members[-1], owners.get(name), block, frames)
             case "head", [block, head]:
-                store.set_head(json.loads(block), Block(members, records.unpack_head(head, len(members))))
+                store.set_head(json.loads(block), Block(members, records.unpack_fit(head, members)))
                 members = []
             case "time", _:  # only records follow
                 return

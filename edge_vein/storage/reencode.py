@@ -3,17 +3,14 @@
 import hashlib
 from dataclasses import replace
 
-import cv2
-import numpy as np
-
-from edge_vein.capture.images import read_grey
+from edge_vein.capture.images import from_jpeg
 from edge_vein.errors import VeinError
 from edge_vein.imaging.reasons import Unusable
 from edge_vein.imaging.region import REGION_SHAPES, find_region
 from edge_vein.inference.backends import open_backend
 from edge_vein.inference.bundle import Bundle
-from edge_vein.matching.encoder import describe
-from edge_vein.matching.gallery import Block
+from edge_vein.matching.block import Block
+from edge_vein.matching.encoder import describe_to_enrol
 from edge_vein.matching.template import Template
 from edge_vein.people.person import owners_among
 from edge_vein.storage.store import Store
@@ -67,9 +64,8 @@ class Reencoding:
         return [template for key in keys if (template := self._made[key]) is not None]
 
     def _encode(self, jpeg: bytes) -> Template | None:
-        grey = read_grey(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_GRAYSCALE))
         try:
-            return describe(find_region(grey, self._store.sensor), self._network)
+            return describe_to_enrol(find_region(from_jpeg(jpeg), self._store.sensor), self._network)
         except Unusable:
             return None
 

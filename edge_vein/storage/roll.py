@@ -1,11 +1,13 @@
 """Everyone in the store, held in memory, and the changes that keep the two alike."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from itertools import count
 
 from edge_vein.errors import EnrollmentError, VeinError
-from edge_vein.matching.gallery import BLOCK_SIZE, Block, Identity
+from edge_vein.imaging.marks import GROUPS, Marks
+from edge_vein.matching.block import BLOCK_SIZE, Block, Identity
 from edge_vein.people.person import Finger, Person, owners_among
 from edge_vein.storage.store import Store
 
@@ -20,6 +22,7 @@ class Roll:
     people: dict[str, Person]
     owners: dict[str, str]  # by identity
     places: dict[str, int]  # each identity's block
+    marks: Marks
 
     @classmethod
     def read(cls, store: Store) -> "Roll":
@@ -32,7 +35,7 @@ class Roll:
                 if member.name not in recorded:
                     people[member.name] = Person.implied_by(member.name, member.admin)
         store.mark_seen()
-        return cls(blocks, people, owners_among(people), places)
+        return cls(blocks, people, owners_among(people), places, _marks(store))
 
     def identities(self) -> Iterator[Identity]:
         return (member for block in self.blocks.values() for member in block.members)
@@ -60,7 +63,7 @@ class Change:
     _promised: dict[str, tuple[str, Finger, bool]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.roll = Roll(**{name: dict(table) for name, table in vars(self.before).items()})
+        self.roll = Roll(**{name: copy(part) for name, part in vars(self.before).items()})
 
     def promise(self, name: str, label: str, duress: bool, admin: bool) -> str:
         """Returns a free identity. If it is enrolled during this change, it becomes that person's finger."""
@@ -132,6 +135,8 @@ class Change:
         before, after = self.before, self.roll
         if before.people.keys() - after.people.keys() or before.places.keys() - after.places.keys():
             self._store.scrub()
+        if (marks := _marks(self._store)) != before.marks:
+            after.marks = marks
 
     def _drop(self, name: str) -> Person | None:
         if (person := self.roll.people.pop(name, None)) and not person.implied:
@@ -143,7 +148,7 @@ class Change:
         block = self.roll.blocks[number]
         members = [replace(m, admin=person.admin) if m.name == identity else m for m in block.members]
         self._store.rewrite(next(m for m in members if m.name == identity), _binding(person))
-        self.roll.blocks[number] = Block(members, block.head)
+        self.roll.blocks[number] = Block(members, block.fit)
 
     def _refit(self, number: int, members: list[Identity]) -> None:
         if members:
@@ -151,6 +156,10 @@ class Change:
         else:
             del self.roll.blocks[number]
         self._store.set_head(number, self.roll.blocks.get(number))
+
+
+def _marks(store: Store) -> Marks:
+    return Marks(store.sensor, [store.frames(name) for name in store.newest(GROUPS[-1])])
 
 
 def _binding(person: Person) -> str | None:

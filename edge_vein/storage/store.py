@@ -13,14 +13,14 @@ from pydantic import TypeAdapter
 from edge_vein.capture.sensor import Sensor
 from edge_vein.errors import StoreError, StoreReplaced, VeinError
 from edge_vein.inference.bundle import MANIFEST, NETWORK, Bundle
-from edge_vein.matching.gallery import Block, Identity
+from edge_vein.matching.block import Block, Identity
 from edge_vein.people.person import Person, owners_among
 from edge_vein.storage import records
 from edge_vein.storage.cipher import Cipher
 from edge_vein.storage.database import Database
 from edge_vein.storage.files import written_whole
 
-FORMAT = 2
+FORMAT = 3
 PERSON = TypeAdapter(Person)
 _SENSOR = "sensor.json"
 _PREVIOUS = "previous/"
@@ -41,8 +41,8 @@ CREATE TABLE frames (
 );
 CREATE TABLE heads (block INTEGER PRIMARY KEY, sealed BLOB NOT NULL)
 """
-# Added with the first person's record, not on opening. Until then an undone upgrade can read the store.
-# From then on an older release must refuse it, since it would let a suspended person in.
+# A later format comes with the first write that needs it, so an undone upgrade can still read the store.
+# Format 3 has the same tables, and keeps levels with each head.
 _FORMAT_2 = "CREATE TABLE people (name TEXT PRIMARY KEY, sealed BLOB NOT NULL)"
 
 
@@ -138,10 +138,16 @@ class Store(Database):
             members = [self._identity(name, bool(admin), owners.get(name)) for _, name, admin in group]
             sealed = self.db.execute("SELECT sealed FROM heads WHERE block = ?", (number,)).fetchone()
             head = self._cipher.unseal(sealed[0] if sealed else b"", *_head_label(number, members))
-            yield number, Block(members, records.unpack_head(head, len(members)))
+            yield number, Block(members, records.unpack_fit(head, members))
 
     def names(self) -> list[str]:
         return [name for (name,) in self.db.execute("SELECT name FROM identities")]
+
+    def newest(self, count: int) -> list[str]:
+        return [
+            name
+            for (name,) in self.db.execute("SELECT name FROM identities ORDER BY id DESC LIMIT ?", (count,))
+        ]
 
     def frames(self, name: str) -> list[bytes]:
         """An identity's enrolment frames, as JPEG."""
@@ -165,12 +171,12 @@ class Store(Database):
     def set_head(self, number: int, block: Block | None) -> None:
         self.db.execute("DELETE FROM heads WHERE block = ?", (number,))
         if block:
-            sealed = self._cipher.seal(records.pack_head(block.head), *_head_label(number, block.members))
+            self._need_format(3)
+            sealed = self._cipher.seal(records.pack_fit(block.fit), *_head_label(number, block.members))
             self.db.execute("INSERT INTO heads VALUES (?, ?)", (number, sealed))
 
     def put_person(self, person: Person) -> None:
-        if self._format() == 1:
-            self.extend(_FORMAT_2, 2)
+        self._need_format(2)
         sealed = self._cipher.seal(PERSON.dump_json(person), "record of", person.name)
         self.db.execute("INSERT OR REPLACE INTO people VALUES (?, ?)", (person.name, sealed))
 
@@ -180,6 +186,10 @@ class Store(Database):
     def scrub(self) -> None:
         """Deleting zeroes a row, but not a copy of its name that a split of an index page left behind."""
         self.db.execute("REINDEX")
+
+    def _need_format(self, needed: int) -> None:
+        if (found := self._format()) < needed:
+            self.extend(_FORMAT_2 if found == 1 else "", needed)
 
     def _read_setup(self) -> None:
         files = self.files()

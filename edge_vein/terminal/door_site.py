@@ -5,11 +5,13 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+from edge_vein.capture.images import read_grey
 from edge_vein.capture.sensor import Sensor
 from edge_vein.errors import VeinError
 from edge_vein.imaging.reasons import Unusable
+from edge_vein.imaging.region import cut_tissue
 from edge_vein.inference.bundle import Bundle
-from edge_vein.matching.template import Probe, Stack, sketches
+from edge_vein.matching.template import load_loops
 from edge_vein.office.site import Site, check_calibration
 from edge_vein.recognizer import Recognizer
 from edge_vein.storage.state import STORE_FILE, existing_store
@@ -66,9 +68,7 @@ class DoorSite(Site):
 
 
 def warm_up(recognizer: Recognizer) -> None:
-    """Compiles or loads the matching loops now, not while someone waits."""
+    """Compiles or loads every loop now, not while someone waits."""
     with suppress(Unusable):
-        template = recognizer.encode(captures(recognizer.sensor, 0, 0, 1)[0])
-        probe = Probe(template)
-        probe.strengths(Stack([template]))
-        probe.likeness(sketches([template]))  # only a larger gallery uses this, and this one may grow
+        grey = read_grey(captures(recognizer.sensor, 0, 0, 1)[0])
+        load_loops(recognizer.describe(recognizer.probe_region(cut_tissue(grey, recognizer.sensor), grey)))

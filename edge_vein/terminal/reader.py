@@ -3,7 +3,7 @@
 import numpy as np
 
 from edge_vein.imaging.reasons import Reason, Unusable
-from edge_vein.imaging.region import Region, cut_tissue, prepare
+from edge_vein.imaging.region import Region, cut_tissue
 from edge_vein.matching.gallery import Decision
 from edge_vein.recognizer import Recognizer
 from edge_vein.terminal.attempt import Attempt, likeness
@@ -57,7 +57,7 @@ class Reader:
         if self._attempt:  # after a decision the exposure stays, so that no change of it passes for a lift
             self.exposure.see_tissue(tissue.levels)
         try:
-            return self._with_veins(frame, prepare(tissue, self._recognizer.sensor))
+            return self._with_veins(frame, self._recognizer.probe_region(tissue, frame))
         except Unusable as unusable:
             return self._without_veins(frame, unusable)
 

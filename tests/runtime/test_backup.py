@@ -257,10 +257,10 @@ def test_running_daemon_backs_up_and_takes_a_restore_without_a_restart(backup, t
     assert "fault" not in door.log.read_text()
 
 
-@pytest.mark.parametrize("kept", ["store-2", "backup-1"])
+@pytest.mark.parametrize("kept", ["store-2", "store-3", "backup-1", "backup-2"])
 def test_files_of_every_format_still_open(state, kept):
     """Synthetic fingers, written by the release that brought the format. These files never change."""
-    if kept == "store-2":
+    if kept.startswith("store"):
         shutil.copytree(FORMATS / kept, state)
         (state / "store.key").chmod(0o600)
     else:
@@ -276,7 +276,7 @@ def test_files_of_every_format_still_open(state, kept):
         assert [record.detail for record in office.records({"person": "bo"}, 9)[0]] == ["card"]
 
 
-def test_store_stays_at_format_1_until_someone_has_more_than_a_finger(state, fingers):
+def test_store_keeps_its_format_until_a_write_needs_a_later_one(state, fingers):
     """So an upgrade that is undone leaves a store that the old release reads."""
 
     def format_now():
@@ -287,8 +287,6 @@ def test_store_stays_at_format_1_until_someone_has_more_than_a_finger(state, fin
     (state / "store.key").chmod(0o600)
     with office_at(state) as office:
         scores = office.site.recognizer.scores(state / "probe-bo.jpg")
-        office.enroll("cy", fingers[9][:1], admin=True)
-        office.remove("cy")
         with pytest.raises(VeinError, match="no administrator"):
             office.change_person("ada", {"suspended": "yes"})
         assert format_now() == 1
@@ -296,3 +294,7 @@ def test_store_stays_at_format_1_until_someone_has_more_than_a_finger(state, fin
     with Recognizer.open(state) as recognizer:
         assert (format_now(), recognizer.administrators()) == (2, ["ada"])
         assert recognizer.scores(state / "probe-bo.jpg") == scores
+        recognizer.enroll("cy", fingers[9][:1])
+    with Recognizer.open(state) as recognizer:
+        assert (format_now(), recognizer.identify(state / "probe-bo.jpg").identity) == (3, "bo")
+        assert recognizer.register.roll.person("bo").suspended

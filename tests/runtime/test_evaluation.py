@@ -9,6 +9,7 @@ from edge_vein import Recognizer
 from edge_vein.capture.dataset import Dataset
 from edge_vein.cli.main import main
 from edge_vein.evaluation.bounds import rate_bounds, share_bounds
+from edge_vein.evaluation.decisions import at_one_site
 from edge_vein.evaluation.figures import figures as figures_of
 from edge_vein.evaluation.figures import identity_scores
 from edge_vein.evaluation.rates import REFUSED, error_rates
@@ -71,7 +72,8 @@ def test_evaluation_scores_as_the_recognizer_does(finger_folder, finger_files, s
         for number, files in enumerate(finger_files):
             recognizer.enroll(str(number), files[:3])
         scores = recognizer.scores(finger_files[0][3])
-    assert list(scores.values()) == pytest.approx(identity_scores(trial, recognizer.calibration)[0])
+    site = at_one_site(trial, recognizer.calibration)
+    assert list(scores.values()) == pytest.approx(identity_scores(site, recognizer.calibration)[0])
 
 
 def test_identity_that_cannot_enrol_counts_as_a_miss_and_shows_in_the_report(finger_folder, tmp_path, capsys):

@@ -1,6 +1,7 @@
 """Patterns that are known to fool vein matchers, against galleries of real people."""
 
 import os
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from edge_vein import Recognizer
 from edge_vein.capture.dataset import Dataset
 from edge_vein.capture.images import read_grey
 from edge_vein.imaging.reasons import Unusable
-from edge_vein.imaging.region import cut_tissue, prepare
+from edge_vein.imaging.region import cut_tissue
 
 TRIES = int(os.environ.get("EDGE_VEIN_FOOLING_TRIES", 600))
 MEMBERS = 12
@@ -56,7 +57,9 @@ def test_patterns_do_no_better_than_real_strangers(data, state, name):
 
         def best_score(tissue):
             try:
-                return recognizer.rank(recognizer.describe(prepare(tissue, dataset.sensor))).scores.max()
+                return recognizer.rank(
+                    recognizer.describe(recognizer.probe_region(tissue, tissue.pixels))
+                ).scores.max()
             except Unusable:
                 return 0
 
@@ -64,7 +67,7 @@ def test_patterns_do_no_better_than_real_strangers(data, state, name):
         level = np.quantile([best_score(tissue) for tissue in strangers], 0.95)
         for kind, make in FOOLERS.items():
             outlines = rng.choice(strangers, -(-TRIES // len(FOOLERS)))
-            made = (type(t)(make(rng, strangers).astype(np.float32), t.inside) for t in outlines)
+            made = (replace(t, pixels=make(rng, strangers).astype(np.float32)) for t in outlines)
             scores = np.array([best_score(tissue) for tissue in made])
             print(f"{name} {kind}: {np.mean(scores > level):.1%} pass {level:.1f}, best {scores.max():.1f}")
             assert scores.max() < np.log10(MEMBERS / recognizer.false_accept_rate), kind

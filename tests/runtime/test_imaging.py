@@ -95,7 +95,8 @@ def with_artefact(kind, image):
 
 
 @pytest.mark.parametrize(
-    ("kind", "enrolled"), [("corners", 1), ("border", 1), ("vignette", 1), ("dust", 1), ("smear", 4)]
+    ("kind", "enrolled"),
+    [("corners", 1), ("border", 1), ("vignette", 1), ("dust", 1), ("smear", 2), ("smear", 4)],
 )
 @pytest.mark.parametrize("name", ["fvusm", "polyu-palm", "sdumla"])
 def test_what_the_sensor_adds_to_everyone_lets_no_stranger_in(data, state, name, kind, enrolled):

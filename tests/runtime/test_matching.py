@@ -1,10 +1,15 @@
+from functools import partial
+
 import cv2
 import numpy as np
 import pytest
 
 from edge_vein.inference.bundle import Calibration
 from edge_vein.matching import align, elm
-from edge_vein.matching.gallery import Block, Identity, Ranking, rank
+from edge_vein.matching.block import Block, Identity
+from edge_vein.matching.cohort import Cohort
+from edge_vein.matching.cores import shared_out
+from edge_vein.matching.gallery import Ranking, rank
 from edge_vein.matching.grid import Grid
 from edge_vein.matching.score import score
 from edge_vein.matching.template import Probe, Stack
@@ -122,3 +127,63 @@ def test_shortlist_gives_the_decision_and_score_of_a_full_search(make, shape):
         full = rank(probe, blocks, CALIBRATION, among=set(quick.names))
         assert quick.decide(1e-4) == full.decide(1e-4) and full.decide(1e-4).identity == str(number)
         assert np.count_nonzero(quick.scores) < 40 < np.count_nonzero(full.scores)
+
+
+@pytest.mark.parametrize(("along", "across"), [(1.12, 1), (0.89, 1), (1, 1.12), (1, 0.89)])
+def test_a_finger_that_looks_longer_or_broader_is_followed(along, across):
+    descriptors = random_descriptors(0)
+    matrix = np.array([[along, 0, 19.5 * (1 - along)], [0, across, 8.5 * (1 - across)]])
+    stretched = template(cv2.warpAffine(descriptors, matrix, (40, 18), flags=cv2.INTER_NEAREST))
+    assert strength(stretched, template(descriptors)) > 0.4 * strength(stretched, stretched)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_packing_keeps_every_trusted_bit(seed):
+    rng = np.random.default_rng(seed)
+    signs, masks = rng.integers(0, 2**32, (2, 18, 40), np.uint32)
+    masks[rng.random(masks.shape) < 0.3], masks[rng.random(masks.shape) < 0.1] = 0, 2**32 - 1
+    grid = Grid.from_cells(np.stack([signs, masks]), 1)
+    assert np.array_equal(grid.cells, [signs & masks, masks])
+    assert len(grid.packed) < 0.82 * grid.cells.nbytes
+
+
+def test_a_finger_under_more_names_than_are_matched_first_is_scored_under_each():
+    people = [random_descriptors(seed if seed > 5 else 0) for seed in range(16)]
+    block = Block([Identity(str(number), [template(each)]) for number, each in enumerate(people)])
+    assert (rank(template(people[0]), [block], CALIBRATION).scores[:6] > 15).all()
+
+
+def site(likeness):
+    """Sixteen identities. The first `len(likeness)` hold that much of a pattern that the probes share."""
+    shares = np.append(likeness, np.zeros(16 - len(likeness)))
+    people = [random_descriptors(seed) + share * random_descriptors(99) for seed, share in enumerate(shares)]
+    return Block([Identity(str(number), [template(each)]) for number, each in enumerate(people)])
+
+
+def test_a_picture_that_resembles_everyone_is_held_back():
+    cohort = Cohort([site([0.9] + [0.15] * 15)], CALIBRATION)
+    ordinary, *others = cohort.capture_gains(np.arange(16))
+    assert ordinary < 0.7 and min(others) > 0.9
+    assert cohort.probe_gain(cohort.sample_strengths(template(random_descriptors(99))))[0] < 0.7
+
+
+def test_a_dim_probe_is_lifted_a_little_and_never_past_the_calibration():
+    block = site([])
+    usual = np.exp(block.fit.levels)
+    assert 1.05 < Cohort([block], CALIBRATION).probe_gain(0.5 * usual)[0] < 1.17
+    strict = Calibration(location=0.1, scale=0.1, identities=100, measured_on=[])
+    assert Cohort([block], strict).probe_gain(0.5 * usual)[0] == 1
+
+
+def test_one_finger_under_every_name_lifts_no_stranger():
+    twins = Block([Identity(name, [template(random_descriptors(0))]) for name in "abc"])
+    cohort = Cohort([twins], CALIBRATION)
+    assert cohort.probe_gain(cohort.sample_strengths(template(random_descriptors(1))))[0] == 1
+    assert (cohort.capture_gains(np.arange(3)) == 1).all()
+
+
+def test_shared_jobs_keep_their_order_and_their_errors():
+    jobs = [partial(pow, number, 2) for number in range(200)]
+    assert shared_out(jobs) == [number**2 for number in range(200)]
+    with pytest.raises(ZeroDivisionError):
+        shared_out([*jobs, partial(divmod, 1, 0), *jobs])

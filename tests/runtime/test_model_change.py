@@ -12,7 +12,7 @@ import pytest
 from edge_vein import Recognizer, Sensor, StoreError, VeinError
 from edge_vein.cli.main import main
 from edge_vein.inference.bundle import DEFAULT_BUNDLE, Bundle
-from edge_vein.matching.gallery import Identity
+from edge_vein.matching.block import Identity
 from edge_vein.storage.records import pack_frame
 from edge_vein.storage.reencode import Reencoding
 from edge_vein.storage.state import existing_store

@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from edge_vein import VeinError
-from edge_vein.matching.gallery import Identity
+from edge_vein.matching.block import Identity
 from edge_vein.office.clerk import Clerk, RecordsConfig
 from edge_vein.office.operations import Operations
 from edge_vein.office.record import Kind, Record

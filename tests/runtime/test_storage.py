@@ -45,7 +45,7 @@ def test_everything_is_private_and_encrypted(recognizer, state, fingers):
     }
     assert state.stat().st_mode & 0o777 == 0o700
     on_disk = (state / "store.sqlite").read_bytes()
-    assert recognizer.encode(fingers[0][0]).cells.tobytes()[:64] not in on_disk
+    assert recognizer.encode(fingers[0][0]).cells[0, 9, 12:28].tobytes() not in on_disk
     assert b"JFIF" not in on_disk
 
 
@@ -109,7 +109,7 @@ def test_key_can_live_elsewhere(state, tmp_path, fingers):
         (lambda state: (state / "store.key").chmod(0o644), "chmod 600"),
         (lambda state: (state / "store.sqlite").write_bytes(b""), "empty or damaged"),
         (lambda state: (state / "store.sqlite").write_bytes(b"text" * 999), "not a database"),
-        (lambda state: sql(state, "PRAGMA user_version = 3"), "later release"),
+        (lambda state: sql(state, "PRAGMA user_version = 4"), "later release"),
         (lambda state: sql(state, "UPDATE identities SET admin = 1"), "template of ada is damaged"),
         (lambda state: sql(state, "DELETE FROM identities WHERE name = 'bo'"), "block 0 is damaged"),
         (

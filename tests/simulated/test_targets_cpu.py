@@ -14,7 +14,8 @@ from edge_vein.imaging.region import REGION_SHAPES, find_region
 from edge_vein.inference import network
 from edge_vein.inference.bundle import DEFAULT_BUNDLE, NETWORK, Bundle
 from edge_vein.inference.reference import relative_error
-from edge_vein.matching.gallery import Block, Identity, rank
+from edge_vein.matching.block import Block, Identity
+from edge_vein.matching.gallery import rank
 from edge_vein.matching.grid import Grid
 from edge_vein.matching.score import DEFAULT_FALSE_ACCEPT_RATE
 

@@ -17,8 +17,10 @@ TO_FLOAT = r"\bscvtf\s+v\d+\.4s"
 HOT_LOOPS = [
     ("align.add_block", COUNT_BITS),
     ("align._slip", MAXIMUM),
-    ("align.significance", DIVIDE),
-    ("align.significance", TO_FLOAT),
+    ("align.spread", MAXIMUM),
+    ("strips.significance", ADD),
+    ("strips.significance", DIVIDE),
+    ("strips.significance", TO_FLOAT),
     ("poses._search", ADD),
     ("poses._search", DIVIDE),
     ("poses._search", TO_FLOAT),
@@ -34,7 +36,7 @@ def compile_for_cortex_a78():
     import numpy as np
     from numba.core.registry import CPUDispatcher, cpu_target
 
-    from edge_vein.matching import align, grid, poses, sketch
+    from edge_vein.matching import align, grid, poses, sketch, strips
 
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
@@ -57,7 +59,7 @@ def compile_for_cortex_a78():
         grid.Probe(template).strengths(grid.Stack([template]))
         grid.Probe(template).likeness(grid.sketches([template]))
     listings = {}
-    for module in (align, poses, sketch):
+    for module in (align, poses, sketch, strips):
         for name, function in vars(module).items():
             if isinstance(function, CPUDispatcher) and function.__module__ == module.__name__:
                 listings[f"{module.__name__.split('.')[-1]}.{name}"] = texts = []

@@ -24,6 +24,12 @@ class Pose:
         x, y = -self.towards_fingers
         return np.array([(x, -y), (y, x)])
 
+    def places(self, size: int) -> np.ndarray:
+        """The (x, y) of each pixel that `sample` gives."""
+        steps = (np.arange(size) - (size - 1) / 2) * self.side / size
+        right, down = self.axes.T
+        return self.centre + steps[:, None, None] * down + steps[:, None] * right
+
     def sample(self, image: np.ndarray, size: int, zoom: float = 1) -> np.ndarray:
         """The square, `size` pixels a side, from a picture `zoom` times the frame's size. Outside is 0."""
         # Sampled finely and then averaged down, or hair and noise would alias.

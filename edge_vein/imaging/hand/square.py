@@ -28,11 +28,11 @@ def find_square(grey: np.ndarray, modality: Modality, size: int) -> tuple[Pose, 
     return pose, pose.sample(silhouette.depth, size, silhouette.zoom) > _RIM * pose.side * silhouette.zoom
 
 
-def cut_hand(grey: np.ndarray, modality: Modality, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """The square's pixels, and which of them show skin."""
+def cut_hand(grey: np.ndarray, modality: Modality, size: int) -> tuple[np.ndarray, np.ndarray, Pose]:
+    """The square's pixels, which of them show skin, and where it lies."""
     pose, inside = find_square(grey, modality, size)
     if pose.side < _FEWEST_PIXELS * size:
         raise Unusable(Reason.COME_CLOSER)
     if inside.mean() < _LEAST_SKIN:
         raise Unusable(Reason.MOVE_HAND_TO_CENTRE)
-    return filled(pose.sample(grey, size), inside), inside
+    return filled(pose.sample(grey, size), inside), inside, pose
