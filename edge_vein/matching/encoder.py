@@ -8,6 +8,7 @@ from edge_vein.imaging.pattern import symmetry
 from edge_vein.imaging.region import Region
 from edge_vein.inference.backends import Describer
 from edge_vein.inference.inputs import input_of
+from edge_vein.matching import poses
 from edge_vein.matching.grid import Grid
 from edge_vein.matching.template import Template, as_enrolled
 from edge_vein.matching.vector import Vector
@@ -21,12 +22,13 @@ def describe(region: Region, network: Describer) -> Template:
     template = _template(region, network)
     if not isinstance(template, Grid):
         return template
-    views = template.views
     if region.may_be_reversed and isinstance(turned := _template(region.reversed(), network), Grid):
-        views += turned.views
-    # The anatomy that everyone shares is symmetric, so a probe that shows little else resembles many people.
+        return replace(template, views=template.views + turned.views)
+    if poses.suits(template.rows, template.columns):
+        return template
+    # The anatomy that all fingers share is symmetric, so one that shows little else resembles many.
     excess = max(0, symmetry(region.flat * region.valid, np.flipud) - _USUAL_SYMMETRY)
-    return replace(template, views=views, credit=1 / (1 + excess))
+    return replace(template, credit=1 / (1 + excess))
 
 
 def describe_to_enrol(region: Region, network: Describer) -> Template:

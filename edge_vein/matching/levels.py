@@ -8,7 +8,7 @@ import numpy as np
 
 # Strengths run from about 3 for a stranger to 30 for the owner. One finger may have several names.
 SURELY_THE_SAME = 12
-_HALF_TRUSTED = 4  # strangers. One match is twice as variable as the levels are.
+_HALF_TRUSTED = 6  # strangers. One match has about six times the variance that levels have.
 _MOST_LIFT = 0.15
 
 
