@@ -1,17 +1,17 @@
 """Measures a gallery that holds a whole set: its shortlist, its ELM, and rank-1 from five captures."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from edge_vein.capture.dataset import Dataset
 from edge_vein.evaluation.bounds import share_bounds
-from edge_vein.evaluation.decisions import NO_ONE, enrol, first_choices, let_in, rank_each, without_elm
+from edge_vein.evaluation.decisions import NO_ONE, enrol, let_in, rank_each, without_elm
 from edge_vein.evaluation.trial import Trial, on_all_cores, read_captures
 from edge_vein.inference.backends import Describer
 from edge_vein.inference.bundle import Calibration
 from edge_vein.matching.encoder import describe_to_enrol
-from edge_vein.matching.gallery import rank
+from edge_vein.matching.gallery import Ranking, rank
 from edge_vein.matching.shortlist import shortlist
 from edge_vein.matching.template import Probe
 
@@ -79,3 +79,8 @@ def five_enrol_one_probes(
         title: {"Rank-1 by score, %": cell(by_score, group), "Rank-1 by ELM, %": cell(by_elm, group)}
         for title, group in groups.items()
     }
+
+
+def first_choices(rankings: Sequence[Ranking]) -> np.ndarray:
+    """Who would be named with no threshold, as in a closed-set experiment."""
+    return np.array([int(each.names[each.votes.argmax()]) if each.names else NO_ONE for each in rankings])

@@ -12,7 +12,7 @@ import numpy as np
 from tables import print_columns
 
 from edge_vein.capture.dataset import Dataset, People
-from edge_vein.capture.images import read_grey, to_jpeg
+from edge_vein.capture.images import from_jpeg, read_grey, to_jpeg
 from edge_vein.evaluation.rates import REFUSED, error_rates
 from edge_vein.imaging.flatten import filled
 from edge_vein.imaging.hand import cascade
@@ -70,8 +70,7 @@ def variants(rng: np.random.Generator, grey: np.ndarray) -> Iterator[tuple[str, 
     yield "Mirrored", grey[:, ::-1].copy(), np.array([[-1, 0, size[0] - 1], [0, 1, 0]])
     zoom = 400 / size.max()
     small = cv2.resize(grey, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
-    kept = cv2.imdecode(np.frombuffer(to_jpeg(small), np.uint8), cv2.IMREAD_GRAYSCALE)
-    yield "JPEG of 400 px", kept.astype(np.float32), np.c_[zoom * np.eye(2), np.full(2, (zoom - 1) / 2)]
+    yield "JPEG of 400 px", from_jpeg(to_jpeg(small)), np.c_[zoom * np.eye(2), np.full(2, (zoom - 1) / 2)]
     yield "Dim and noisy", np.clip(grey / 4 + rng.normal(0, 2, grey.shape), 0, 255).astype(np.float32), same
     lit = grey + np.linspace(0, 0.8 * np.quantile(grey, 0.85), len(grey), dtype=np.float32)[:, None]
     yield "Stray light from one side", np.minimum(lit, 255), same

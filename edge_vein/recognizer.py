@@ -140,7 +140,7 @@ class Recognizer:
 
     def _ranking(self, image: Image, roll: Roll, among: Collection[str] | None = None) -> Ranking:
         grey = _read(image)
-        region = self.probe_region(cut_tissue(grey, self.sensor), grey)
+        region = prepare(roll.marks.removed(cut_tissue(grey, self.sensor), grey), self.sensor)
         return rank(self.describe(region), roll.blocks.values(), self.calibration, among)
 
     def _usable_captures(self, images: Iterable[Image] | Image) -> list[tuple[Template, bytes]]:

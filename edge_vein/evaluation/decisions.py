@@ -61,8 +61,3 @@ def without_elm(rankings: Sequence[Ranking]) -> list[Ranking]:
 def let_in(rankings: Sequence[Ranking]) -> np.ndarray:
     """The number of the identity that each decision accepts, or NO_ONE."""
     return np.array([int(each.decide(DEFAULT_FALSE_ACCEPT_RATE).identity or NO_ONE) for each in rankings])
-
-
-def first_choices(rankings: Sequence[Ranking]) -> np.ndarray:
-    """The same with no threshold, as in a closed-set experiment."""
-    return np.array([int(each.names[each.votes.argmax()]) if each.names else NO_ONE for each in rankings])

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from edge_vein.imaging.flatten import readable
+from edge_vein.imaging.flatten import log_light, readable
 from edge_vein.imaging.ranks import median, quantile
 
 _MARGIN = np.ones((7, 7), np.uint8)
@@ -12,7 +12,7 @@ _PATCH = (21, 21)
 
 def clean_tissue(pixels: np.ndarray, inside: np.ndarray) -> np.ndarray:
     """Away from dust, housing, glare and black: marks far sharper, darker or brighter than tissue is."""
-    light = np.log(pixels + 8)
+    light = log_light(pixels)
     detail = np.abs(cv2.GaussianBlur(light, (0, 0), 1) - cv2.GaussianBlur(light, (0, 0), 2))
     sampled = inside[::2, ::2]
     usual, strong = (quantile(detail[::2, ::2][sampled], share) for share in (0.5, 0.9))

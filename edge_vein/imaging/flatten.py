@@ -8,6 +8,7 @@ from edge_vein.imaging.ranks import median
 _SATURATED = 251.0
 _BLACK = 3.0
 _PAD = 12
+_PEDESTAL = 8  # keeps dark noise from swelling in the log
 
 
 def readable(pixels: np.ndarray) -> np.ndarray:
@@ -15,11 +16,19 @@ def readable(pixels: np.ndarray) -> np.ndarray:
     return (pixels > _BLACK) & (pixels < _SATURATED)
 
 
+def log_light(pixels: np.ndarray) -> np.ndarray:
+    """Light multiplies, so in the log domain it adds and can be subtracted."""
+    return np.log(pixels + _PEDESTAL)
+
+
+def from_log_light(light: np.ndarray) -> np.ndarray:
+    return np.exp(light) - _PEDESTAL
+
+
 def flatten(pixels: np.ndarray, valid: np.ndarray, *, fixed_rows: bool = True) -> np.ndarray:
     """The network's input: zero where not valid, and of about unit contrast elsewhere."""
     weight = valid.astype(np.float32)
-    # Light multiplies, so in the log domain it adds and can be subtracted.
-    detail, padded_weight = _continued(np.log(pixels + 8)), _padded(weight, cv2.BORDER_REFLECT_101)
+    detail, padded_weight = _continued(log_light(pixels)), _padded(weight, cv2.BORDER_REFLECT_101)
     for _ in range(2):  # one pass leaves the curvature of the light
         detail = (detail - local_mean(detail, 6, padded_weight)) * padded_weight
     detail = detail[_PAD:-_PAD, _PAD:-_PAD]

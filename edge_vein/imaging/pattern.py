@@ -9,7 +9,7 @@ import numpy as np
 
 from edge_vein.capture.sensor import Sensor
 from edge_vein.imaging.artefacts import mean_mirror
-from edge_vein.imaging.flatten import flatten, readable
+from edge_vein.imaging.flatten import flatten, log_light, readable
 from edge_vein.imaging.ranks import median
 from edge_vein.imaging.reasons import Reason, Unusable
 
@@ -76,7 +76,7 @@ def symmetry(flat: np.ndarray, mirror: Callable[[np.ndarray], np.ndarray]) -> fl
 
 def _contrast(pixels: np.ndarray, rim: int) -> float:
     """Typical relative contrast at the width of a vein."""
-    light = np.log(pixels + 8)
+    light = log_light(pixels)
     band = cv2.GaussianBlur(light, (0, 0), 1.5) - cv2.GaussianBlur(light, (0, 0), 3)
     band -= cv2.GaussianBlur(band, (0, 0), 4)
     return median(np.abs(_without_lines(band[rim:-rim:2, rim:-rim:2])))

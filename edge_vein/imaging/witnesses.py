@@ -9,7 +9,7 @@ import numpy as np
 
 from edge_vein.capture.images import from_jpeg
 from edge_vein.capture.sensor import Sensor
-from edge_vein.imaging.flatten import local_mean
+from edge_vein.imaging.flatten import local_mean, log_light
 from edge_vein.imaging.reasons import Unusable
 from edge_vein.imaging.region import cut_tissue, working_frame
 
@@ -17,7 +17,8 @@ _FEW_IDENTITIES = 2  # the newest, which show every place where they lay
 _MOST_FRAMES_EACH = 6
 # In pixels of the working frame: a vein's width, and how far a hand's square drifts when its fingers move.
 _MOVED, _HAND_MOVED = 5, 10
-_SAME_SHADING = 0.92
+# One finger in one place is known by the correlation of its broad shading, which a smear leaves as it is.
+SAME_SHADING = 0.92
 
 
 class Witness(NamedTuple):
@@ -31,14 +32,10 @@ class Witness(NamedTuple):
     @classmethod
     def of(cls, grey: np.ndarray, sensor: Sensor) -> "Witness":
         frame = working_frame(grey, sensor)
-        detail = _without_light(np.log(frame + 8), 8)
+        detail = _without_light(log_light(frame), 8)
         band = veinlike(detail)
         contrast = contrast_of(band)
         return cls(detail, band / contrast, contrast**-2, shading_of(frame))
-
-    def lies_as(self, shading: np.ndarray) -> bool:
-        """One finger in one place is known by its broad shading, which a smear leaves as it is."""
-        return bool(np.sum(self.shading * shading) > _SAME_SHADING)
 
 
 def witnesses(enrolled: Sequence[Sequence[bytes]], sensor: Sensor) -> Iterator[list[Witness]]:
@@ -47,13 +44,14 @@ def witnesses(enrolled: Sequence[Sequence[bytes]], sensor: Sensor) -> Iterator[l
     for number, frames in enumerate(enrolled):
         greys = _lying_apart(frames, sensor) if number < _FEW_IDENTITIES else map(from_jpeg, frames[:1])
         own = [Witness.of(grey, sensor) for grey in greys]
-        yield [] if any(other.lies_as(each.shading) for each in own for other in earlier) else own
+        repeated = any(np.sum(new.shading * old.shading) > SAME_SHADING for new in own for old in earlier)
+        yield [] if repeated else own
         earlier += own
 
 
 def shading_of(frame: np.ndarray) -> np.ndarray:
     """Of unit length, and without what a whole row shares."""
-    small = np.log(cv2.resize(frame, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA) + 8)
+    small = log_light(cv2.resize(frame, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA))
     broad = cv2.GaussianBlur(small, (0, 0), 2) - cv2.GaussianBlur(small, (0, 0), 6)
     return cv2.normalize(broad - broad.mean(1, keepdims=True), broad)
 

@@ -59,12 +59,12 @@ class Cohort:
         )
         own = np.searchsorted(self._block_starts, numbers, side="right") - 1
         usual = totals[own] / np.maximum(counts[own], 1)
-        return gain(self._levels[numbers], usual, self._sizes[own] - 1, self._ceiling)
+        return gain(self._levels[numbers], usual, np.maximum(self._sizes[own] - 2, 0), self._ceiling)
 
     def probe_gain(self, sample_strengths: np.ndarray) -> tuple[float, float]:
         """Its level is held against those of the same captures. Also the `site_excess` that remains."""
         levels, factor = self._levels[self.firsts[self.sample]], 1.0
         if (strangers := np.isfinite(levels) & (sample_strengths < SURELY_THE_SAME)).any():
             level = np.asarray(level_among(sample_strengths[strangers]))
-            factor = float(gain(level, levels[strangers].mean(), strangers.sum(), self._ceiling))
+            factor = float(gain(level, levels[strangers].mean(), strangers.sum() - 1, self._ceiling))
         return factor, site_excess(score(factor * sample_strengths, 1, self._calibration))

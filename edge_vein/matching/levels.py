@@ -13,7 +13,8 @@ _MOST_LIFT = 0.15
 
 
 def level_among(strengths: np.ndarray) -> float:
-    strangers = strengths[strengths < SURELY_THE_SAME]
+    """Without the best of them, which may be the owner, matched weakly."""
+    strangers = np.sort(strengths[strengths < SURELY_THE_SAME])[:-1]
     return float(np.log(np.maximum(strangers, 1)).mean()) if len(strangers) else np.nan
 
 

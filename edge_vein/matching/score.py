@@ -7,7 +7,7 @@ from edge_vein.inference.bundle import Calibration
 DEFAULT_FALSE_ACCEPT_RATE = 1e-4
 _USUAL_AT_MOST = 0.7  # the median stranger should score 0.3
 _SECOND_MARGIN = 0.4
-_CERTAINLY_THE_SAME = 15
+_BEYOND_ANY_SMEAR = 15  # a score
 
 
 def score(strength: np.ndarray, captures: np.ndarray | int, calibration: Calibration) -> np.ndarray:
@@ -26,7 +26,7 @@ def usual_at_most(calibration: Calibration) -> float:
 def site_excess(scores: np.ndarray) -> float:
     """How far one probe resembles most people, as a smear on the window makes it do."""
     others = np.sort(scores)[:-1]
-    others = others[others < _CERTAINLY_THE_SAME]  # the same finger may be enrolled under several names
+    others = others[others < _BEYOND_ANY_SMEAR]  # the same finger may be enrolled under several names
     if len(others) < 2:
         return 0.0
     usual = others[(len(others) - 1) // 2] - _USUAL_AT_MOST

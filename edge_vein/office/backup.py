@@ -33,16 +33,15 @@ def write_backup(store: Store, logged: Iterable[list[Row]], file: IO[bytes], pas
     """Returns how many identities it holds."""
     archive, identities = ArchiveWriter(file, passphrase), 0
     with store.transaction():
-        files, people = store.files(), store.people()
+        files, people, serials = store.files(), store.people(), store.serials()
         archive.write("setup", _json(list(files)), *files.values())
         for person in people.values():
             archive.write("person", PERSON.dump_json(person))
         for number, block in store.blocks(people):
             for member in block.members:
                 packed = records.pack_templates(member.templates)
-                archive.write(
-                    "finger", _json([member.name, member.admin, number]), packed, *store.frames(member.name)
-                )
+                about = _json([member.name, member.admin, number, serials[member.name]])
+                archive.write("finger", about, packed, *store.frames(member.name))
             archive.write("head", _json(number), records.pack_fit(block.fit))
             identities += len(block.members)
     archive.write("time", _json(time.time()))
@@ -160,9 +159,9 @@ def _fill(store: Store, entries: Iterator[Entry]) -> None:
                 store.put_person(person)
                 owners.update(owners_among({person.name: person}))
             case "finger", [about, packed, *frames]:
-                name, admin, block = json.loads(about)
+                name, admin, block, *serial = json.loads(about)  # format 1 has no serial
                 members.append(Identity(name, records.unpack_templates(packed), admin))
-                store.add(members[-1], owners.get(name), block, frames)
+                store.add(members[-1], owners.get(name), block, frames, *serial)
             case "head", [block, head]:
                 store.set_head(json.loads(block), Block(members, records.unpack_fit(head, members)))
                 members = []

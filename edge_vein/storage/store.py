@@ -143,6 +143,10 @@ class Store(Database):
     def names(self) -> list[str]:
         return [name for (name,) in self.db.execute("SELECT name FROM identities")]
 
+    def serials(self) -> dict[str, int]:
+        """They rise in the order of enrolment."""
+        return dict(self.db.execute("SELECT name, id FROM identities"))
+
     def newest(self, count: int) -> list[str]:
         return [
             name
@@ -154,10 +158,18 @@ class Store(Database):
         rows = self.db.execute("SELECT number, sealed FROM frames WHERE name = ? ORDER BY number", (name,))
         return [self._cipher.unseal(sealed, "frame of", name, number) for number, sealed in rows]
 
-    def add(self, identity: Identity, owner: str | None, block: int, frames: Sequence[bytes]) -> None:
+    def add(
+        self,
+        identity: Identity,
+        owner: str | None,
+        block: int,
+        frames: Sequence[bytes],
+        serial: int | None = None,
+    ) -> None:
+        """Without a serial number, it becomes the newest."""
         name, sealed = identity.name, self._sealed(identity, owner)
-        row = (name, identity.admin, block, sealed)
-        self.db.execute("INSERT INTO identities VALUES (NULL, ?, ?, ?, ?)", row)
+        row = (serial, name, identity.admin, block, sealed)
+        self.db.execute("INSERT INTO identities VALUES (?, ?, ?, ?, ?)", row)
         rows = [(name, n, self._cipher.seal(frame, "frame of", name, n)) for n, frame in enumerate(frames)]
         self.db.executemany("INSERT INTO frames VALUES (?, ?, ?)", rows)
 

@@ -46,7 +46,8 @@ def run_daemon(config_file: Path) -> None:
             access = parts.enter_context(closing(AccessPanel(config.access_panel, home, panel)))
         site = parts.enter_context(closing(DoorSite(config, home)))
         if not site.recognizer.administrators():
-            log.warning("The button cannot enrol anyone yet. First run: edge-vein enroll NAME --admin")
+            hint = "The button cannot enrol anyone yet. First run: edge-vein enroll NAME --admin --state %s"
+            log.warning(hint, site.state)
         parts.enter_context(_only_daemon(site.state))
         parts.enter_context(serving(site, config, home))
         terminal = parts.enter_context(closing(Terminal(site, camera, panel, config.door, access)))

@@ -7,6 +7,7 @@ import pytest
 from edge_vein import Recognizer, Sensor
 from edge_vein.capture.dataset import Dataset
 from edge_vein.capture.images import read_grey
+from edge_vein.cli.main import main
 from edge_vein.imaging.region import cut_tissue
 from edge_vein.terminal.reader import Reader
 
@@ -14,7 +15,7 @@ from edge_vein.terminal.reader import Reader
 def smeared(frames, depth=0.1):
     frames = np.array(list(frames))
     noise = cv2.GaussianBlur(
-        np.random.default_rng(0).standard_normal(frames.shape[1:]), (0, 0), frames.shape[2] / 150
+        np.random.default_rng(0).standard_normal(frames.shape[1:]), (0, 0), max(frames.shape[1:]) / 150
     )
     return list(np.clip(frames * (1 + depth * noise / noise.std()), 0, 255).astype(np.uint8))
 
@@ -43,6 +44,36 @@ def test_no_stranger_gets_in_whenever_the_smear_came(state, fingers, strangers, 
         assert let_in(recognizer, strangers) == 0
     with Recognizer.open(state) as reopened:
         assert let_in(reopened, strangers) == 0
+
+
+def test_the_newest_finger_stays_the_newest_through_a_restore(state, tmp_path, fingers):
+    with Recognizer.open(state) as recognizer:
+        for number, finger in enumerate(fingers[:18]):
+            recognizer.enroll(str(number), finger[:1])
+        recognizer.remove("0")
+        recognizer.enroll("in the first block", fingers[18][:1])
+        before = recognizer.register.roll.marks
+    (secret := tmp_path / "secret").write_text("five words chosen at random")
+    for verb, folder in (("backup", state), ("restore", tmp_path / "new")):
+        assert (
+            main([verb, str(tmp_path / "saved"), "--state", str(folder), "--passphrase-file", str(secret)])
+            == 0
+        )
+    with Recognizer.open(tmp_path / "new") as restored:
+        assert restored.register.roll.marks == before
+
+
+def test_real_fingers_when_only_the_newest_is_smeared(data, tmp_path):
+    dataset = Dataset.open(data / "fvusm", "tuning")
+    people = [list(map(read_grey, files[:3])) for files in dataset.identities.values()]
+    strangers = smeared((frames[0] for frames in people[-4:]), 0.04)
+    with Recognizer.open(tmp_path / "state", dataset.sensor) as recognizer:
+        for number, frames in enumerate(people[:7]):
+            recognizer.enroll(str(number), frames)
+        for frames in people[7:19]:
+            recognizer.enroll("newest", smeared(frames, 0.04))
+            assert let_in(recognizer, strangers) == 0
+            recognizer.remove("newest")
 
 
 def test_the_door_takes_the_smear_out_too(state, fingers, strangers):

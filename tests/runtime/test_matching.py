@@ -175,6 +175,12 @@ def test_a_dim_probe_is_lifted_a_little_and_never_past_the_calibration():
     assert Cohort([block], strict).probe_gain(0.5 * usual)[0] == 1
 
 
+def test_an_owner_who_matches_weakly_is_not_held_against_themselves():
+    block = Block([Identity(str(seed), [template(random_descriptors(seed))]) for seed in range(3)])
+    usual = np.exp(block.fit.levels)
+    assert Cohort([block], CALIBRATION).probe_gain(np.append(usual[:2], 11))[0] == pytest.approx(1, abs=0.02)
+
+
 def test_one_finger_under_every_name_lifts_no_stranger():
     twins = Block([Identity(name, [template(random_descriptors(0))]) for name in "abc"])
     cohort = Cohort([twins], CALIBRATION)

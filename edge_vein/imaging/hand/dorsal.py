@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from edge_vein.imaging.flatten import log_light
 from edge_vein.imaging.hand.pose import Pose
 from edge_vein.imaging.hand.silhouette import Silhouette, inset
 from edge_vein.imaging.quality import check_exposure
@@ -25,7 +26,7 @@ def find_back(grey: np.ndarray, silhouette: Silhouette) -> Pose:
     cut = offset[(silhouette.mask > 0) & (inset(offset.shape) == 0)]
     near = np.exp(-0.5 * np.abs(offset / 2) ** 2)
     small = cv2.resize(grey, near.shape[::-1], interpolation=cv2.INTER_AREA)
-    light = np.log(small + 8)
+    light = log_light(small)
     skin = silhouette.depth > 0.15 * radius
     # Only signs are kept, so that one strong shadow or crease cannot outvote the veins.
     lines = np.sign(cv2.Laplacian(cv2.GaussianBlur(light, (0, 0), radius / 30), -1))
