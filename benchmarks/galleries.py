@@ -15,7 +15,7 @@ from edge_vein.matching.gallery import Ranking, rank
 from edge_vein.matching.shortlist import shortlist
 from edge_vein.matching.template import Probe
 
-_SHARE_AT_A_LARGE_SITE = 0.01
+_SHARE_AT_A_LARGE_SITE = 0.015
 
 
 def everyone_enrolled(trial: Trial, calibration: Calibration) -> dict[str, str]:
@@ -46,8 +46,8 @@ def everyone_enrolled(trial: Trial, calibration: Calibration) -> dict[str, str]:
     return {
         "True matches, of which a full search accepts": f"{len(owners)}, {accepted.sum()}",
         "Shortlist loses: of all, of those accepted": f"{lost.sum()}, {np.sum(lost & accepted)}",
-        "Cut to 1%, its length": str(length),
-        "Cut to 1%, it loses: of all, of those accepted": f"{cut.sum()}, {np.sum(cut & accepted)}",
+        "Cut to 1.5%, its length": str(length),
+        "Cut to 1.5%, it loses: of all, of those accepted": f"{cut.sum()}, {np.sum(cut & accepted)}",
         "Wrong names let in, with / without ELM": " / ".join(map(str, wrong)),
         "Wrong first choices, by ELM / by score": " / ".join(
             str(np.sum(first_choices(each) != owners)) for each in both

@@ -19,7 +19,9 @@ def main(state: str, images_file: str) -> None:
         _say("ready")
         decisions = [timed(recognizer.identify, probes[n % len(probes)]) for n in range(_DECISIONS)]
         named = sum(recognizer.identify(probe).identity == str(n) for n, probe in enumerate(probes))
-        _say([decisions, named])
+        strangers = images["newcomers"][:, 0]  # their shortlist is matched to its end
+        refusals = [timed(recognizer.identify, strangers[n % len(strangers)]) for n in range(_DECISIONS)]
+        _say([decisions, refusals, named])
         input()  # while the memory is read
         _say([timed(recognizer.enroll, f"new {n}", each) for n, each in enumerate(images["newcomers"])])
 

@@ -63,12 +63,13 @@ def _restart(state: Path, images: Path, probes: int) -> Row:
         assert process.stdout
         process.stdout.readline()
         ready = 1000 * (time.perf_counter() - start), 1000 * cpu_seconds(process.pid)
-        decisions, named = json.loads(process.stdout.readline())
+        decisions, refusals, named = json.loads(process.stdout.readline())
         resident = memory_mb(process.pid, "VmHWM")
         enrolments = json.loads(process.communicate("\n")[0])
     return {
         "Decision, median": shown(decisions),
         "p95": shown(decisions, 0.95),
+        "Stranger, p95": shown(refusals, 0.95),
         "Start to first decision": shown([ready]),
         "Slowest enrolment": shown(enrolments, 1),
         "Peak resident": f"{resident:.0f} MB",

@@ -15,7 +15,8 @@ from edge_vein.matching.shortlist import best_of_each
 from edge_vein.matching.template import Probe, Stack, Template, as_enrolled
 
 _SAMPLE = 24  # identities, at most
-_MATCHED_AT_ONCE = 4  # identities
+_SMALLEST_SAMPLE = 3  # fewer give neither a level nor an excess
+_MATCHED_AT_ONCE = 8  # identities
 
 
 class Cohort:
@@ -47,6 +48,8 @@ class Cohort:
 
     def sample_strengths(self, template: Template) -> np.ndarray:
         """Measured as a block measures its captures, so that their levels compare."""
+        if len(self.sample) < _SMALLEST_SAMPLE:
+            return np.empty(0)
         firsts = Stack([self._members[i].templates[0] for i in self.sample])
         return Probe(as_enrolled(template)).strengths(firsts)
 
@@ -63,6 +66,8 @@ class Cohort:
 
     def probe_gain(self, sample_strengths: np.ndarray) -> tuple[float, float]:
         """Its level is held against those of the same captures. Also the `site_excess` that remains."""
+        if not len(sample_strengths):
+            return 1, 0
         levels, factor = self._levels[self.firsts[self.sample]], 1.0
         if (strangers := np.isfinite(levels) & (sample_strengths < SURELY_THE_SAME)).any():
             level = np.asarray(level_among(sample_strengths[strangers]))

@@ -18,7 +18,7 @@ from edge_vein.matching.score import score, threshold
 from edge_vein.matching.shortlist import shortlist
 from edge_vein.matching.template import Probe, Template
 
-_SHORTEST_LIST, _SHORTLIST_SHARE = 20, 0.01
+_SHORTEST_LIST, _SHORTLIST_SHARE = 20, 0.015
 _FAVOURITES = 3
 
 
@@ -91,8 +91,10 @@ def _until_the_owner(probe: Probe, cohort: Cohort, listed: np.ndarray) -> np.nda
 
 
 def _votes(strengths: np.ndarray, blocks: Sequence[Block], matched: np.ndarray) -> np.ndarray:
+    """Only the blocks of the strongest are asked. A stranger's vote is about 0 in any case."""
+    strongest = matched[np.argsort(-strengths[matched])[:_SHORTEST_LIST]]
     votes, ends = np.zeros(len(strengths)), np.cumsum([len(block.names) for block in blocks])
-    for number in np.unique(np.searchsorted(ends, matched, side="right")):
+    for number in np.unique(np.searchsorted(ends, strongest, side="right")):
         own = slice(ends[number] - len(blocks[number].names), ends[number])
         votes[own] = elm.outputs(strengths[own], blocks[number].fit.head)
     return votes

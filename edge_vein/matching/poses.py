@@ -4,8 +4,9 @@ A small block of cells hardly changes under a small turn or scale; it only moves
 once at every shift, and a pose is a sum of those tallies, each read where the pose puts its block.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from functools import cache
+from itertools import product
 
 import numpy as np
 
@@ -30,9 +31,9 @@ def significance(stack: np.ndarray, probe: np.ndarray) -> np.ndarray:
     return _search(stack, probe, _steps(stack.shape[3]))
 
 
-def moves(places: np.ndarray, turns: Sequence[float], scales: Sequence[float]) -> np.ndarray:
+def moves(places: np.ndarray, poses: Iterable[tuple[float, float]]) -> np.ndarray:
     """(down or right, pose, place), in whole cells. Places are x + iy from the grid's middle."""
-    moved = np.outer(np.outer(np.exp(1j * np.radians(turns)), scales) - 1, places)
+    moved = np.outer([scale * np.exp(1j * np.radians(degrees)) - 1 for degrees, scale in poses], places)
     return np.clip(np.round([moved.imag, moved.real]), -_MOST_MOVE, _MOST_MOVE).astype(np.int64)
 
 
@@ -40,7 +41,7 @@ def moves(places: np.ndarray, turns: Sequence[float], scales: Sequence[float]) -
 def _steps(side: int) -> np.ndarray:
     """(pose, block): where among a tally's shifts the block's first is read."""
     y, x = np.mgrid[:side:_BLOCK, :side:_BLOCK] + (_BLOCK - side) / 2
-    down, right = moves(x + 1j * y, _TURNS, _SCALES) + _MOST_MOVE
+    down, right = moves(x + 1j * y, product(_TURNS, _SCALES)) + _MOST_MOVE
     return (down * (2 * REACH[1] + 1) + right).astype(np.uint64)
 
 

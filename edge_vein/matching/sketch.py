@@ -5,6 +5,7 @@ needs no mask. The tiles form a few groups, which move with the pose as the full
 """
 
 from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -17,18 +18,18 @@ from edge_vein.matching.align import popcount
 _TILE = (2, 4)
 _TILES_ALONG = 2  # in a group
 _RUN = 64  # shifts are taken in whole runs, since a loop's remainder is not vectorised
+_CELL = np.dtype([("signs", np.uint32), ("start", np.uint16)])
 
 
 class _Layout(NamedTuple):
     reach: tuple[int, int]
     groups: tuple[int, int]  # down and along
     tiles_down: int  # in a group
-    turns: tuple[float, ...]  # degrees
-    scales: tuple[float, ...]
+    poses: list[tuple[float, float]]  # degrees and scale
 
 
-_FINGER = _Layout(strips.REACH, (1, 5), 8, (-6, 0, 6), (0.9, 1, 1.1))
-_HAND = _Layout(poses.REACH, (4, 4), 4, (-12, -6, 0, 6, 12), (0.93, 1, 1.07))
+_FINGER = _Layout(strips.REACH, (1, 5), 12, [(0, 1), (-6, 1), (6, 1), (0, 0.9), (0, 1.1)])
+_HAND = _Layout(poses.REACH, (4, 4), 4, list(product((-12, -6, 0, 6, 12), (0.93, 1, 1.07))))
 
 
 class _Plan(NamedTuple):
@@ -40,9 +41,9 @@ class _Plan(NamedTuple):
 
 
 def sketch(cells: np.ndarray) -> np.ndarray:
-    """(template, plane, row, column) cells as (template, group, tile, signs or start)."""
+    """(template, plane, row, column) cells as (template, group, tile)."""
     plan = _plan(*cells.shape[2:])
-    sketches = np.empty((len(cells), *plan.tiles.shape[:2], 2), np.uint32)
+    sketches = np.empty((len(cells), *plan.tiles.shape[:2]), _CELL)
     _pick(cells.reshape(len(cells), 2, -1), plan.tiles, plan.starts, sketches)
     return sketches
 
@@ -64,7 +65,7 @@ class RoughProbe:
 
 @cache
 def _plan(rows: int, columns: int) -> _Plan:
-    reach, groups, tiles_down, turns, scales = _HAND if poses.suits(rows, columns) else _FINGER
+    reach, groups, tiles_down, tried = _HAND if poses.suits(rows, columns) else _FINGER
     tops = np.linspace(1, rows - 1 - _TILE[0], groups[0] * tiles_down).round().reshape(-1, 1, tiles_down, 1)
     lefts = (
         np.linspace(1, columns - 1 - _TILE[1], groups[1] * _TILES_ALONG).round().reshape(-1, 1, _TILES_ALONG)
@@ -73,7 +74,7 @@ def _plan(rows: int, columns: int) -> _Plan:
     tiles = corners + np.ravel_multi_index(tuple(np.indices(_TILE)), (rows, columns)).ravel()
     y, x = np.indices((rows, columns)).reshape(2, -1)
     middles = (x - x.mean() + 1j * (y - y.mean()))[tiles].mean((1, 2))
-    moves = poses.moves(middles, turns, scales)
+    moves = poses.moves(middles, tried)
     down, right = moves - moves.min((1, 2), keepdims=True)
     padded, width = (rows + 2 * reach[0], columns + 2 * reach[1]), 2 * reach[1] + 1
     noise = np.random.default_rng(0).integers(2**32, size=padded, dtype=np.uint32)
@@ -82,17 +83,18 @@ def _plan(rows: int, columns: int) -> _Plan:
 
 @compiled
 def _pick(cells: np.ndarray, tiles: np.ndarray, starts: np.ndarray, sketches: np.ndarray) -> None:
-    for i, group, tile in np.ndindex(sketches.shape[:3]):
+    for i, group, tile in np.ndindex(sketches.shape):
         best = tiles[group, tile, 0]
         for cell in tiles[group, tile]:
             if popcount(cells[i, 1, cell]) > popcount(cells[i, 1, best]):
                 best = cell
-        sketches[i, group, tile, 0], sketches[i, group, tile, 1] = cells[i, 0, best], starts[best]
+        kept = sketches[i, group, tile]
+        kept["signs"], kept["start"] = cells[i, 0, best], starts[best]
 
 
 @compiled
 def _fewest_differing(sketches: np.ndarray, probe: np.ndarray, steps: np.ndarray, shifts: int) -> np.ndarray:
-    _, groups, tiles, _ = sketches.shape
+    _, groups, tiles = sketches.shape
     # Past the last shift, half the bits differ, as they do by chance.
     tallies = np.full(shifts + int(steps.max()), 16 * tiles, np.int16)
     totals = np.empty((len(steps), shifts), np.int16)
@@ -100,12 +102,12 @@ def _fewest_differing(sketches: np.ndarray, probe: np.ndarray, steps: np.ndarray
     for i in range(len(sketches)):
         every_total[:] = 0
         for group in range(groups):
-            tallies[:shifts] = 0
+            tallies[:shifts], kept = 0, sketches[i, group]
             for tile in range(0, tiles, 4):  # four at a time, so that the tallies are seldom loaded
-                a, at_a = sketches[i, group, tile, 0], sketches[i, group, tile, 1]
-                b, at_b = sketches[i, group, tile + 1, 0], sketches[i, group, tile + 1, 1]
-                c, at_c = sketches[i, group, tile + 2, 0], sketches[i, group, tile + 2, 1]
-                d, at_d = sketches[i, group, tile + 3, 0], sketches[i, group, tile + 3, 1]
+                a, at_a = kept[tile]["signs"], kept[tile]["start"]
+                b, at_b = kept[tile + 1]["signs"], kept[tile + 1]["start"]
+                c, at_c = kept[tile + 2]["signs"], kept[tile + 2]["start"]
+                d, at_d = kept[tile + 3]["signs"], kept[tile + 3]["start"]
                 for shift in range(np.uint64(shifts)):
                     tallies[shift] += (
                         popcount(np.uint32(a ^ probe[at_a + shift]))
