@@ -1,6 +1,7 @@
 """Measures a gallery that holds a whole set: its shortlist, its ELM, and rank-1 from five captures."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,12 +11,9 @@ from edge_vein.evaluation.decisions import NO_ONE, enrol, let_in, rank_each, wit
 from edge_vein.evaluation.trial import Trial, on_all_cores, read_captures
 from edge_vein.inference.backends import Describer
 from edge_vein.inference.bundle import Calibration
-from edge_vein.matching.encoder import describe_to_enrol
-from edge_vein.matching.gallery import Ranking, rank
+from edge_vein.matching.gallery import SHORTLIST_SHARE, Ranking, rank
 from edge_vein.matching.shortlist import shortlist
-from edge_vein.matching.template import Probe
-
-_SHARE_AT_A_LARGE_SITE = 0.015
+from edge_vein.matching.template import Probe, as_enrolled
 
 
 def everyone_enrolled(trial: Trial, calibration: Calibration) -> dict[str, str]:
@@ -36,18 +34,19 @@ def everyone_enrolled(trial: Trial, calibration: Calibration) -> dict[str, str]:
         np.concatenate([block.sketches for block in blocks]),
         np.concatenate([b.captures for b in blocks]),
     )
-    length = max(1, round(_SHARE_AT_A_LARGE_SITE * len(names)))
+    length = max(1, round(SHORTLIST_SHARE * len(names)))
     lists = on_all_cores(
         lambda t: shortlist([Probe(t).likeness(sketches)], captures, length), templates, "shortlist"
     )
     cut = np.array([place not in chosen for place, chosen in zip(places, lists, strict=True)])
     both = rankings, without_elm(rankings)
     wrong = (np.sum((named != NO_ONE) & (named != owners)) for named in map(let_in, both))
+    cut_to = f"Cut to {SHORTLIST_SHARE:.1%}"
     return {
         "True matches, of which a full search accepts": f"{len(owners)}, {accepted.sum()}",
         "Shortlist loses: of all, of those accepted": f"{lost.sum()}, {np.sum(lost & accepted)}",
-        "Cut to 1.5%, its length": str(length),
-        "Cut to 1.5%, it loses: of all, of those accepted": f"{cut.sum()}, {np.sum(cut & accepted)}",
+        f"{cut_to}, its length": str(length),
+        f"{cut_to}, it loses: of all, of those accepted": f"{cut.sum()}, {np.sum(cut & accepted)}",
         "Wrong names let in, with / without ELM": " / ".join(map(str, wrong)),
         "Wrong first choices, by ELM / by score": " / ".join(
             str(np.sum(first_choices(each) != owners)) for each in both
@@ -61,7 +60,7 @@ def five_enrol_one_probes(
     """Each capture probes in turn. Every group's probes meet the whole set."""
     fingers = list(trial.dataset.identities.values())
     probes = read_captures(fingers, trial.dataset.sensor, network)
-    stored = read_captures(fingers, trial.dataset.sensor, network, to_template=describe_to_enrol)
+    stored = replace(probes, templates=[each and as_enrolled(each) for each in probes.templates])
     owners, folds = probes.owners, np.concatenate([np.arange(len(files)) for files in fingers])
     by_elm, by_score = np.empty((2, len(folds)), bool)
     for fold in np.unique(folds):

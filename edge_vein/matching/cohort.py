@@ -25,12 +25,12 @@ class Cohort:
     def __init__(self, blocks: Sequence[Block], calibration: Calibration) -> None:
         self._members = list(chain.from_iterable(block.members for block in blocks))
         self.captures = np.concatenate([block.captures for block in blocks])
-        self.firsts = np.cumsum(self.captures) - self.captures
+        self._firsts = np.cumsum(self.captures) - self.captures
         # Fixed, since a shortlist is chosen for its likeness to the probe.
-        self.sample = np.arange(0, len(self.captures), -(-len(self.captures) // _SAMPLE))
+        self._sample = np.arange(0, len(self.captures), -(-len(self.captures) // _SAMPLE))
         self._levels = np.concatenate([block.fit.levels for block in blocks])
         self._sizes = np.array([len(block.names) for block in blocks])
-        self._block_starts = self.firsts[np.cumsum(self._sizes) - self._sizes]
+        self._block_starts = self._firsts[np.cumsum(self._sizes) - self._sizes]
         self._calibration, self._ceiling = calibration, np.log(usual_at_most(calibration))
 
     def best_strengths(self, probe: Probe, identities: np.ndarray) -> np.ndarray:
@@ -43,14 +43,14 @@ class Cohort:
         each = np.concatenate(
             shared_out([partial(match, identities[i : i + _MATCHED_AT_ONCE]) for i in starts])
         )
-        numbers = np.concatenate([self.firsts[i] + np.arange(self.captures[i]) for i in identities])
+        numbers = np.concatenate([self._firsts[i] + np.arange(self.captures[i]) for i in identities])
         return best_of_each(each * self.capture_gains(numbers), self.captures[identities])
 
     def sample_strengths(self, template: Template) -> np.ndarray:
         """Measured as a block measures its captures, so that their levels compare."""
-        if len(self.sample) < _SMALLEST_SAMPLE:
+        if len(self._sample) < _SMALLEST_SAMPLE:
             return np.empty(0)
-        firsts = Stack([self._members[i].templates[0] for i in self.sample])
+        firsts = Stack([self._members[i].templates[0] for i in self._sample])
         return Probe(as_enrolled(template)).strengths(firsts)
 
     def capture_gains(self, numbers: np.ndarray) -> np.ndarray:
@@ -68,7 +68,7 @@ class Cohort:
         """Its level is held against those of the same captures. Also the `site_excess` that remains."""
         if not len(sample_strengths):
             return 1, 0
-        levels, factor = self._levels[self.firsts[self.sample]], 1.0
+        levels, factor = self._levels[self._firsts[self._sample]], 1.0
         if (strangers := np.isfinite(levels) & (sample_strengths < SURELY_THE_SAME)).any():
             level = np.asarray(level_among(sample_strengths[strangers]))
             factor = float(gain(level, levels[strangers].mean(), strangers.sum() - 1, self._ceiling))

@@ -18,7 +18,7 @@ from edge_vein.matching.score import score, threshold
 from edge_vein.matching.shortlist import shortlist
 from edge_vein.matching.template import Probe, Template
 
-_SHORTEST_LIST, _SHORTLIST_SHARE = 20, 0.015
+_SHORTEST_LIST, SHORTLIST_SHARE = 20, 0.015
 _FAVOURITES = 3
 
 
@@ -69,7 +69,7 @@ def rank(
     if among is None and len(names) > _FAVOURITES:
         sketching = (partial(probe.likeness, block.sketches) for block in blocks)
         sample, *likeness = shared_out([partial(cohort.sample_strengths, template), *sketching])
-        listed = shortlist(likeness, cohort.captures, _SHORTEST_LIST + int(_SHORTLIST_SHARE * len(names)))
+        listed = shortlist(likeness, cohort.captures, _SHORTEST_LIST + int(SHORTLIST_SHARE * len(names)))
         found = _until_the_owner(probe, cohort, listed)
     else:
         sample = cohort.sample_strengths(template)
