@@ -4,11 +4,15 @@ It keeps their rules: calls need the calling thread's context, copies happen onl
 synchronised, TensorRT fails by return value, and everything is freed before the context is popped.
 """
 
+import ctypes
 import json
+import os
 import sys
 import threading
 import weakref
-from types import ModuleType, SimpleNamespace
+from functools import cache
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -32,64 +36,110 @@ class Allocation(Thing):
 
 
 class FakeGpu:
-    def __init__(self):
-        self.version, self.model_name = "10.3.0", "Orin"
-        self.failing = set()  # the names of calls that fail
-        self.gain = 1.0  # of engines built from now on: anything else is a miscompiled one
-        self.driver = 1  # engines built under another do not load
-        self.may_build, self.may_finish = threading.Event(), threading.Event()
-        self.may_build.set()
-        self.may_finish.set()
-        self.builds = self.runs = 0
-        self.owner = None  # the thread that has pushed the context
-        self.misuses = []
-        self._alive, self._memory = weakref.WeakSet(), weakref.WeakValueDictionary()
-        self._queued = []
+    """What a test sets and counts. It is kept in files, since the libraries run in another process."""
+
+    def __init__(self, folder):
+        self.folder = Path(folder)
 
     def install(self, monkeypatch):
-        trt, cuda = ModuleType("tensorrt"), ModuleType("pycuda.driver")
-        vars(trt).update(
-            __version__=self.version,
-            Logger=type("Logger", (), {"WARNING": 2, "__init__": lambda self, severity: None}),
-            NetworkDefinitionCreationFlag=SimpleNamespace(STRONGLY_TYPED=1),
-            MemoryPoolType=SimpleNamespace(WORKSPACE=0),
-            Builder=self._builder,
-            OnnxParser=self._parser,
-            Runtime=lambda logger: self._held(Thing(deserialize_cuda_engine=self._deserialize)),
+        (self.folder / "pycuda").mkdir(parents=True)
+        (self.folder / "events").touch()
+        self.set(
+            version="10.3.0",
+            model_name="Orin",
+            failing=[],  # the names of calls that fail
+            stalling=[],  # and of those that hold the interpreter's lock, until taken off this list
+            gain=1.0,  # of engines built from now on: anything else is a miscompiled one
+            driver=1,  # engines built under another do not load
         )
-        vars(cuda).update(
-            Error=CudaError,
-            init=lambda: self._raise_if_failing("init"),
-            Device=self._device,
-            Stream=lambda: self._held(Thing(handle=7, synchronize=self._synchronize)),
-            pagelocked_empty=lambda shape, dtype: self._on_owner() and np.zeros(shape, dtype),
-            mem_alloc=self._allocate,
-            memcpy_htod_async=lambda device, host, stream: self._enqueue(
+        for file, name in (("tensorrt.py", "trt"), ("pycuda/driver.py", "cuda")):
+            (self.folder / file).write_text(
+                f"import sys\nsys.path.append({str(Path(__file__).parent)!r})\nimport fake_gpu\n"
+                f"globals().update(fake_gpu.libraries({str(self.folder)!r}).{name})"
+            )
+        monkeypatch.syspath_prepend(self.folder)
+        monkeypatch.setenv("PYTHONPATH", str(self.folder), prepend=os.pathsep)
+        for name in ("tensorrt", "pycuda", "pycuda.driver"):  # forgotten when the test ends
+            monkeypatch.setitem(sys.modules, name, None)
+            del sys.modules[name]
+        return self
+
+    def set(self, **settings):
+        for name, value in settings.items():
+            (self.folder / "draft").write_text(json.dumps(value))
+            (self.folder / "draft").replace(self.folder / f"{name}.json")
+
+    def get(self, name):
+        return json.loads((self.folder / f"{name}.json").read_text())
+
+    def note(self, kind, detail=""):
+        with (self.folder / "events").open("a") as events:
+            print(kind, detail, file=events)
+
+    def noted(self, kind):
+        lines = (line.partition(" ") for line in (self.folder / "events").read_text().splitlines())
+        return [detail for seen, _, detail in lines if seen == kind]
+
+    @property
+    def builds(self):
+        return len(self.noted("build"))
+
+    @property
+    def runs(self):
+        return len(self.noted("run"))
+
+    @property
+    def pids(self):
+        """Of the processes that have taken the GPU."""
+        return list(map(int, self.noted("push")))
+
+
+class Libraries:
+    def __init__(self, folder):
+        self._gpu = FakeGpu(folder)
+        self._owner = None  # the thread that has pushed the context
+        self._alive, self._memory = weakref.WeakSet(), weakref.WeakValueDictionary()
+        self._queued = []
+        self.trt = {
+            "__version__": self._gpu.get("version"),
+            "Logger": type("Logger", (), {"WARNING": 2, "__init__": lambda self, severity: None}),
+            "NetworkDefinitionCreationFlag": SimpleNamespace(STRONGLY_TYPED=1),
+            "MemoryPoolType": SimpleNamespace(WORKSPACE=0),
+            "Builder": self._builder,
+            "OnnxParser": self._parser,
+            "Runtime": lambda logger: self._held(Thing(deserialize_cuda_engine=self._deserialize)),
+        }
+        self.cuda = {
+            "Error": CudaError,
+            "init": lambda: self._raise_if_failing("init"),
+            "Device": self._device,
+            "Stream": lambda: self._held(Thing(handle=7, synchronize=self._synchronize)),
+            "pagelocked_empty": lambda shape, dtype: self._on_owner() and np.zeros(shape, dtype),
+            "mem_alloc": self._allocate,
+            "memcpy_htod_async": lambda device, host, stream: self._enqueue(
                 np.copyto, device.data, host.ravel()
             ),
-            memcpy_dtoh_async=lambda host, device, stream: self._enqueue(
+            "memcpy_dtoh_async": lambda host, device, stream: self._enqueue(
                 np.copyto, host.ravel(), device.data
             ),
-        )
-        for name, module in (("tensorrt", trt), ("pycuda", ModuleType("pycuda")), ("pycuda.driver", cuda)):
-            monkeypatch.setitem(sys.modules, name, module)
-        return self
+        }
 
     def _device(self, number):
         return Thing(
-            name=lambda: self.model_name,
+            name=lambda: self._gpu.get("model_name"),
             compute_capability=lambda: (8, 7),
             retain_primary_context=lambda: Thing(push=self._push, pop=self._pop),
         )
 
     def _push(self):
-        self.owner = threading.current_thread()
+        self._owner = threading.current_thread()
+        self._gpu.note("push", os.getpid())
 
     def _pop(self):
         self._on_owner()
         if self._alive:
-            self.misuses.append("objects outlived the context")
-        self.owner = None
+            self._gpu.note("misuse", "objects outlived the context")
+        self._owner = None
 
     def _allocate(self, size):
         self._raise_if_failing("mem_alloc")
@@ -103,7 +153,7 @@ class FakeGpu:
         return True
 
     def _synchronize(self):
-        self.may_finish.wait()
+        self._stall("synchronize")
         queued, self._queued = self._queued, []
         self._raise_if_failing("synchronize")
         for function, *arguments in queued:
@@ -118,12 +168,16 @@ class FakeGpu:
         )
 
         def build(network, config):
-            self.may_build.wait()
-            self.builds += 1
-            if "build" in self.failing or not profiles or not network.strongly_typed:
+            self._stall("build")
+            self._gpu.note("build")
+            if "build" in self._gpu.get("failing") or not profiles or not network.strongly_typed:
                 return None
             shape = shapes[Network(network.model).reads]
-            return memoryview(json.dumps([self.driver, self.gain, shape]).encode() + b"\n" + network.model)
+            return memoryview(
+                json.dumps([self._gpu.get("driver"), self._gpu.get("gain"), shape]).encode()
+                + b"\n"
+                + network.model
+            )
 
         return Thing(
             create_network=lambda flags: Thing(strongly_typed=flags == 2),
@@ -136,14 +190,14 @@ class FakeGpu:
         def parse(model):
             network.model = model
             network.get_input = lambda number: Thing(name=Network(model).reads)
-            return "parse" not in self.failing
+            return "parse" not in self._gpu.get("failing")
 
         return Thing(parse=parse, num_errors=1, get_error=lambda number: "unsupported node")
 
     def _deserialize(self, plan):
         header, model = plan.split(b"\n", 1)
         driver, gain, shape = json.loads(header)
-        if driver != self.driver or "deserialize" in self.failing:
+        if driver != self._gpu.get("driver") or "deserialize" in self._gpu.get("failing"):
             return None
         network = Network(model)
         return self._held(
@@ -158,9 +212,9 @@ class FakeGpu:
         shapes, addresses = {network.reads: shape, OUTPUT: (1, channels, *cells)}, {}
 
         def run():
-            self.runs += 1
+            self._gpu.note("run")
             descriptors = network.describe(self._memory[addresses[network.reads]].data.reshape(shape[2:]))
-            scale = np.nan if "arithmetic" in self.failing else gain
+            scale = np.nan if "arithmetic" in self._gpu.get("failing") else gain
             self._memory[addresses[OUTPUT]].data[:] = scale * np.moveaxis(descriptors, -1, 0).ravel()
 
         return self._held(
@@ -168,7 +222,9 @@ class FakeGpu:
                 set_input_shape=lambda name, given: (name, given) == (network.reads, shape),
                 get_tensor_shape=shapes.__getitem__,
                 set_tensor_address=lambda name, address: addresses.setdefault(name, address) == address,
-                execute_async_v3=lambda stream: "execute" not in self.failing and self._enqueue(run),
+                execute_async_v3=lambda stream: (
+                    "execute" not in self._gpu.get("failing") and self._enqueue(run)
+                ),
             )
         )
 
@@ -178,10 +234,19 @@ class FakeGpu:
         return thing
 
     def _on_owner(self):
-        if threading.current_thread() is not self.owner:
-            self.misuses.append("a call from a thread without the context")
+        if threading.current_thread() is not self._owner:
+            self._gpu.note("misuse", "a call from a thread without the context")
         return True
 
     def _raise_if_failing(self, call):
-        if call in self.failing:
+        if call in self._gpu.get("failing"):
             raise CudaError(f"{call} failed")
+
+    def _stall(self, call):
+        """Like TensorRT's bindings, this lets no other thread of its process run."""
+        while call in self._gpu.get("stalling"):
+            self._gpu.note("stall", call)
+            ctypes.PyDLL(None).usleep(int(float(os.environ.get("FAKE_GPU_STALL", 0.05)) * 1e6))
+
+
+libraries = cache(Libraries)  # the two modules share one GPU

@@ -1,7 +1,7 @@
 """Chooses where the network runs. onnxruntime is always there to fall back on."""
 
 import logging
-import threading
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -9,10 +9,9 @@ import numpy as np
 
 from edge_vein.errors import VeinError
 from edge_vein.inference.bundle import NETWORK, Bundle
-from edge_vein.inference.gpu import TensorRTMissing, open_engine
+from edge_vein.inference.gpu_process import GpuProcess
 from edge_vein.inference.network import Input, Network, quickest_network
 from edge_vein.inference.reference import Shape
-from edge_vein.inference.worker import Worker
 
 log = logging.getLogger("edge-vein")
 
@@ -48,17 +47,19 @@ def open_backend(bundle: Bundle, shape: Shape, choice: Backend, cache: Path) -> 
         raise VeinError(f"onnxruntime cannot be trusted here: {error} Install another version.") from None
     if choice == "onnxruntime":
         return network
-    return _Accelerated(network, bundle, shape, cache, demanded=choice == "tensorrt")
+    if not find_spec("tensorrt"):
+        level = logging.WARNING if choice == "tensorrt" else logging.INFO
+        log.log(level, "Running on onnxruntime: TensorRT is not installed.")
+        return network
+    return _Accelerated(network, GpuProcess(bundle.files[NETWORK], reference, cache), shape)
 
 
 class _Accelerated:
     """TensorRT from when its engine has passed the check until it first fails; onnxruntime otherwise."""
 
-    def __init__(self, network: Network, bundle: Bundle, shape: Shape, cache: Path, demanded: bool) -> None:
-        self._network, self._shape, self._demanded = network, shape, demanded
+    def __init__(self, network: Network, gpu: GpuProcess, shape: Shape) -> None:
+        self._network, self._gpu, self._shape = network, gpu, shape
         self.reads = network.reads
-        self._one_at_a_time = threading.Lock()  # so that the deadline times the GPU, not a queue
-        self._gpu = Worker(lambda: open_engine(bundle, shape, cache), self._on_ready, self._on_failure)
 
     @property
     def name(self) -> str:
@@ -69,18 +70,8 @@ class _Accelerated:
         return self._gpu.starting
 
     def describe(self, picture: np.ndarray) -> np.ndarray:
-        with self._one_at_a_time:
-            descriptors = self._gpu.describe(picture) if picture.shape == self._shape else None
+        descriptors = self._gpu.describe(picture) if picture.shape == self._shape else None
         return self._network.describe(picture) if descriptors is None else descriptors
 
     def close(self) -> None:
         self._gpu.close()
-
-    def _on_ready(self) -> None:
-        log.info("Running on TensorRT: its engine agrees with the bundle's reference outputs.")
-
-    def _on_failure(self, reason: str, kind: type[Exception]) -> None:
-        if kind is TensorRTMissing and not self._demanded:
-            log.info("Running on onnxruntime: %s", reason)
-        else:
-            log.warning("Running on onnxruntime, not TensorRT: %s", reason)

@@ -3,15 +3,12 @@
 import hashlib
 import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from edge_vein.errors import VeinError
 from edge_vein.inference.reference import Shape
 
 _CHECKSUM_BYTES = 32
-MAX_CRASHES = 3
 
 
 class EngineCache:
@@ -38,7 +35,7 @@ class EngineCache:
 
     def write(self, plan: bytes) -> None:
         """Also removes the stale engines of this shape. No fsync: the checksum catches a power cut."""
-        self._make_folder()
+        self.path.parent.mkdir(0o700, parents=True, exist_ok=True)  # an engine is executable code
         handle, name = tempfile.mkstemp(".draft", self._prefix, self.path.parent)
         try:
             with os.fdopen(handle, "wb") as draft:
@@ -46,32 +43,10 @@ class EngineCache:
             Path(name).replace(self.path)
         finally:
             Path(name).unlink(missing_ok=True)
-        for kind in ("engine", "draft", "attempts"):
+        for kind in ("engine", "draft"):
             for stale in self.path.parent.glob(f"{self._prefix}*.{kind}"):
                 if stale.stem != self.path.stem:
                     stale.unlink(missing_ok=True)
-
-    @contextmanager
-    def attempt(self) -> Iterator[None]:
-        """Counts set-ups that the process did not survive, so that a crash in TensorRT cannot loop."""
-        tally = self.path.with_suffix(".attempts")
-        with suppress(OSError):  # a cache that cannot be written is no reason to refuse the GPU
-            self._make_folder()
-            if tally.exists() and tally.stat().st_size >= MAX_CRASHES:
-                raise VeinError(
-                    f"the process ended {MAX_CRASHES} times in a row while it set up this engine. "
-                    f"To try again, delete {tally}"
-                )
-            with tally.open("ab") as file:
-                file.write(b".")
-        try:
-            yield
-        finally:
-            with suppress(OSError):
-                tally.unlink()
-
-    def _make_folder(self) -> None:
-        self.path.parent.mkdir(0o700, parents=True, exist_ok=True)  # an engine is executable code
 
     def _checksum(self, plan: bytes) -> bytes:
         return hashlib.sha256(self._key + plan).digest()

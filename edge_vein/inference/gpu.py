@@ -1,4 +1,4 @@
-"""From a bundle to a checked TensorRT engine on this machine's GPU."""
+"""From a network to a checked TensorRT engine on this machine's GPU."""
 
 import logging
 from collections.abc import Iterator
@@ -8,34 +8,30 @@ from pathlib import Path
 from typing import Any
 
 from edge_vein.errors import VeinError
-from edge_vein.inference.bundle import NETWORK, Bundle
 from edge_vein.inference.engine import Engine, build_engine
 from edge_vein.inference.engine_cache import EngineCache
-from edge_vein.inference.reference import Reference, Shape
+from edge_vein.inference.reference import Reference
 
 log = logging.getLogger("edge-vein")
 
 _VERSIONS = ("10", "11")
 
 
-class TensorRTMissing(VeinError):
-    """Ordinary on a machine without a GPU."""
-
-
 @contextmanager
-def open_engine(bundle: Bundle, shape: Shape, folder: Path, *, must_keep: bool = False) -> Iterator[Engine]:
+def open_engine(
+    model: bytes, reference: Reference, folder: Path, *, must_keep: bool = False
+) -> Iterator[Engine]:
     """The cached engine if it passes the check, or else a new one. Use it on the calling thread alone."""
-    model, reference = bundle.files[NETWORK], bundle.reference(shape)
     trt, cuda = _libraries()
+    shape = reference.flat.shape
     log.info("Setting up TensorRT %s. Until it is ready, onnxruntime serves.", trt.__version__)
     with _current_context(cuda) as gpu, closing(Engine(trt, cuda, shape)) as engine:
         cache = EngineCache(folder, model, trt.__version__, gpu, shape)
-        with cache.attempt():
-            if not _load_cached(engine, cache, reference):
-                log.info("Building a TensorRT engine for %s.", gpu)
-                plan = build_engine(trt, model, shape)
-                _load_checked(engine, plan, reference)
-                _keep(plan, cache, must_keep)
+        if not _load_cached(engine, cache, reference):
+            log.info("Building a TensorRT engine for %s.", gpu)
+            plan = build_engine(trt, model, shape)
+            _load_checked(engine, plan, reference)
+            _keep(plan, cache, must_keep)
         yield engine
 
 
@@ -44,10 +40,13 @@ def _libraries() -> tuple[Any, Any]:
         trt = import_module("tensorrt")
     except (ImportError, OSError) as error:
         if isinstance(error, ModuleNotFoundError) and error.name == "tensorrt":
-            raise TensorRTMissing("TensorRT is not installed.") from None
+            raise VeinError("TensorRT is not installed.") from None
         raise VeinError(f"TensorRT is installed but does not load: {error}.") from None
     if trt.__version__.split(".")[0] not in _VERSIONS:
-        raise VeinError(f"TensorRT {trt.__version__} is not supported. Install {' or '.join(_VERSIONS)}.")
+        raise VeinError(
+            f"TensorRT {trt.__version__} is not supported. Install {' or '.join(_VERSIONS)}: "
+            "on a Jetson, JetPack 6.1 or later."
+        )
     try:
         return trt, import_module("pycuda.driver")
     except (ImportError, OSError) as error:

@@ -8,7 +8,7 @@ from edge_vein.capture.dataset import Dataset, People
 from edge_vein.cli.shell import path, run_command
 from edge_vein.errors import VeinError
 from edge_vein.imaging.region import REGION_SHAPES
-from edge_vein.inference.bundle import Bundle
+from edge_vein.inference.bundle import NETWORK, Bundle
 from edge_vein.inference.gpu import open_engine
 from vein_models.cli import require_workstation
 
@@ -66,7 +66,7 @@ def _build_engines(bundle: Bundle, folder: Path) -> None:
     for modality, shape in REGION_SHAPES.items():
         if modality in bundle.manifest.modalities:
             try:
-                with open_engine(bundle, shape, folder, must_keep=True):
+                with open_engine(bundle.files[NETWORK], bundle.reference(shape), folder, must_keep=True):
                     print(f"The {modality} engine in {folder} agrees with the bundle's reference outputs.")
             except VeinError as error:
                 raise VeinError(f"Cannot build an engine on this machine: {error}") from None

@@ -3,23 +3,24 @@
 import dataclasses
 import logging
 import os
+import signal
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-import fake_gpu
 from edge_vein.imaging.region import REGION_SHAPES
-from edge_vein.inference import worker
+from edge_vein.inference import gpu_process
 from edge_vein.inference.backends import open_backend
 from edge_vein.inference.bundle import NETWORK, Bundle
-from edge_vein.inference.engine_cache import MAX_CRASHES
 from edge_vein.inference.network import Network
+from fake_gpu import FakeGpu
 from vein_export.cli import main as vein_export
 
 BUNDLE = Bundle.load()
@@ -29,7 +30,7 @@ EXPECTED = [Network(BUNDLE.files[NETWORK]).describe(flat) for flat in FLATS]
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + 20
+    deadline = time.monotonic() + 60
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.005)
@@ -39,15 +40,19 @@ def describes_rightly(backend):
     return np.array_equal([backend.describe(flat) for flat in FLATS], EXPECTED)
 
 
+def ended(pid):
+    with suppress(FileNotFoundError, ProcessLookupError):
+        return Path(f"/proc/{pid}/stat").read_text().split()[2] == "Z"
+    return True
+
+
 @pytest.fixture
-def gpu(monkeypatch):
-    monkeypatch.setattr(worker, "DEADLINE", 10)  # a busy test machine is not a hung GPU
-    gpu = fake_gpu.FakeGpu().install(monkeypatch)
+def gpu(monkeypatch, tmp_path):
+    monkeypatch.setattr(gpu_process, "DEADLINE", 10)  # a busy test machine is not a hung GPU
+    gpu = FakeGpu(tmp_path / "gpu").install(monkeypatch)
     yield gpu
-    gpu.may_build.set()
-    gpu.may_finish.set()
-    wait_until(lambda: gpu.owner is None)
-    assert not gpu.misuses
+    wait_until(lambda: all(map(ended, set(gpu.pids) - {os.getpid()})))
+    assert not gpu.noted("misuse")
 
 
 @pytest.fixture
@@ -76,31 +81,46 @@ def serving(start, **options):
 
 
 @pytest.mark.parametrize("version", ["10.3.0", "11.4.0"])
-def test_builds_once_and_then_loads_from_the_cache(gpu, start, cache, monkeypatch, version):
-    gpu.version = version
-    gpu.install(monkeypatch)
+def test_builds_once_and_then_loads_from_the_cache(gpu, start, cache, version):
+    gpu.set(version=version)
     assert serving(start) == serving(start) == "tensorrt"
     assert (gpu.builds, gpu.runs) == (1, 2 * (1 + len(FLATS)))
     assert [file.suffix for file in cache.iterdir()] == [".engine"] and cache.stat().st_mode & 0o077 == 0
 
 
 def test_onnxruntime_serves_while_the_engine_builds(gpu, cache):
-    gpu.may_build.clear()
+    gpu.set(stalling=["build"])
     with closing(open_backend(BUNDLE, SHAPE, "auto", cache)) as backend:
         assert describes_rightly(backend) and backend.name == "onnxruntime" and gpu.runs == 0
-        gpu.may_build.set()
+        gpu.set(stalling=[])
         wait_until(lambda: backend.name == "tensorrt")
 
 
-def test_closing_does_not_wait_out_a_build(gpu, cache, monkeypatch):
-    monkeypatch.setattr(worker, "_CLOSING_TIME", 0.01)
-    gpu.may_build.clear()
+def test_closing_does_not_wait_out_a_build(gpu, cache, caplog):
+    gpu.set(stalling=["build"])
     backend = open_backend(BUNDLE, SHAPE, "auto", cache)
-    wait_until(lambda: gpu.owner)
+    wait_until(lambda: gpu.noted("stall"))
     backend.close()
-    gpu.may_build.set()
-    wait_until(lambda: gpu.owner is None)
-    assert backend.name == "onnxruntime" and describes_rightly(backend)
+    wait_until(lambda: ended(gpu.pids[0]))
+    assert backend.name == "onnxruntime" and describes_rightly(backend) and "not TensorRT" not in caplog.text
+
+
+def test_closing_at_once_leaves_no_process_or_descriptor(gpu, cache):
+    def held():
+        return len(list(Path("/proc/self/fd").iterdir())), threading.active_count()
+
+    before = held()
+    for _ in range(10):
+        open_backend(BUNDLE, SHAPE, "auto", cache).close()
+    wait_until(lambda: held() <= before)
+
+
+def test_engine_outlives_the_thread_that_opened_it(gpu, start):
+    with ThreadPoolExecutor(1) as pool:
+        opened = pool.submit(start).result()
+    with opened as backend:
+        assert describes_rightly(backend) and backend.name == "tensorrt"
+    assert "tensorrt" not in sys.modules
 
 
 def test_choosing_onnxruntime_leaves_the_gpu_alone(gpu, cache):
@@ -116,15 +136,15 @@ def test_absent_tensorrt_is_one_line(start, caplog, monkeypatch, choice, level):
     assert [record.levelno for record in caplog.records] == [level] and "not installed" in caplog.text
 
 
-def test_absent_pycuda_names_the_remedy(gpu, start, caplog, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pycuda.driver", None)
+def test_absent_pycuda_names_the_remedy(gpu, start, caplog):
+    (gpu.folder / "pycuda/driver.py").unlink()
     assert serving(start) == "onnxruntime" and "tensorrt extra" in caplog.text
 
 
-def test_old_tensorrt_is_not_used(gpu, start, caplog, monkeypatch):
-    gpu.version = "8.6.2"
-    gpu.install(monkeypatch)
+def test_old_tensorrt_is_not_used(gpu, start, caplog):
+    gpu.set(version="8.6.2")
     assert serving(start) == "onnxruntime" and "8.6.2 is not supported" in caplog.text
+    assert "JetPack 6.1" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -139,14 +159,14 @@ def test_old_tensorrt_is_not_used(gpu, start, caplog, monkeypatch):
     ],
 )
 def test_failed_set_up_says_why_and_keeps_nothing(gpu, start, cache, caplog, call, why):
-    gpu.failing.add(call)
+    gpu.set(failing=[call])
     assert serving(start) == "onnxruntime"
     assert why in caplog.messages[-1] and caplog.records[-1].levelno == logging.WARNING
     assert not list(cache.glob("*"))
 
 
 def test_engine_that_disagrees_never_serves(gpu, start, cache, caplog):
-    gpu.gain = 1.2
+    gpu.set(gain=1.2)
     assert serving(start) == "onnxruntime" and "from the bundle's reference" in caplog.text
     assert gpu.runs == 1 and not list(cache.glob("*"))
 
@@ -165,18 +185,18 @@ def test_damaged_engine_is_rebuilt(gpu, start, cache, caplog, spoil):
 
 def test_engine_that_no_longer_loads_is_rebuilt(gpu, start):
     serving(start)
-    gpu.driver += 1
+    gpu.set(driver=2)
     assert serving(start) == "tensorrt" and gpu.builds == 2
 
 
 def test_cached_engine_is_checked_again_at_each_start(gpu, start, caplog):
     serving(start)
-    gpu.failing.add("arithmetic")
+    gpu.set(failing=["arithmetic"])
     assert serving(start) == "onnxruntime" and "Not using the cached engine" in caplog.text
 
 
 @pytest.mark.parametrize("change", ["version", "model_name", "model"])
-def test_stale_engine_is_replaced(gpu, start, cache, monkeypatch, change):
+def test_stale_engine_is_replaced(gpu, start, cache, change):
     serving(start)
     (stale,) = cache.iterdir()
     bundle = BUNDLE
@@ -184,8 +204,7 @@ def test_stale_engine_is_replaced(gpu, start, cache, monkeypatch, change):
         commented = BUNDLE.files[NETWORK] + b"\x32\x01x"  # the same network, with a doc string
         bundle = dataclasses.replace(BUNDLE, files=BUNDLE.files | {NETWORK: commented})
     else:
-        setattr(gpu, change, getattr(gpu, change) + "1")
-        gpu.install(monkeypatch)
+        gpu.set(**{change: gpu.get(change) + "1"})
     assert serving(start, bundle=bundle) == "tensorrt"
     assert gpu.builds == 2 and not stale.exists() and len(list(cache.iterdir())) == 1
 
@@ -198,19 +217,33 @@ def test_cache_that_cannot_be_written_costs_only_the_build(gpu, start, cache, ca
 @pytest.mark.parametrize("call", ["execute", "synchronize", "arithmetic"])
 def test_later_error_falls_back_without_losing_the_frame(gpu, start, caplog, call):
     with start() as backend:
-        gpu.failing.add(call)
+        gpu.set(failing=[call])
         assert describes_rightly(backend) and backend.name == "onnxruntime"
     assert caplog.text.count("not TensorRT") == 1
 
 
 def test_hang_falls_back_for_good(gpu, start, caplog, monkeypatch):
     with start() as backend:
-        monkeypatch.setattr(worker, "DEADLINE", 0.05)
-        gpu.may_finish.clear()
+        monkeypatch.setattr(gpu_process, "DEADLINE", 0.05)
+        gpu.set(stalling=["synchronize"])
         assert describes_rightly(backend) and caplog.text.count("no answer") == 1
-        gpu.may_finish.set()
-        wait_until(lambda: gpu.owner is None)
+        wait_until(lambda: ended(gpu.pids[0]))
         assert describes_rightly(backend) and backend.name == "onnxruntime"
+
+
+@pytest.mark.parametrize("call", ["build", "synchronize"])
+def test_crash_falls_back_without_losing_the_frame(gpu, start, cache, caplog, call):
+    gpu.set(stalling=["build"] * (call == "build"))
+    with closing(open_backend(BUNDLE, SHAPE, "auto", cache)) as backend, ThreadPoolExecutor(1) as pool:
+        wait_until(lambda: call == "build" or backend.name == "tensorrt")
+        gpu.set(stalling=[call])
+        described = pool.submit(describes_rightly, backend)
+        wait_until(lambda: gpu.noted("stall"))
+        os.kill(gpu.pids[0], signal.SIGKILL)
+        wait_until(lambda: "its process ended by a signal (Killed)" in caplog.text)
+        assert described.result() and backend.name == "onnxruntime" and not backend.starting
+    gpu.set(stalling=[])
+    assert serving(start) == "tensorrt"
 
 
 def test_threads_get_their_own_answers(gpu, start):
@@ -224,39 +257,21 @@ def test_another_shape_goes_to_onnxruntime_and_spoils_nothing(gpu, start):
         assert palm.check(backend.describe(palm.flat)) < 0.03 and backend.name == "tensorrt"
 
 
-def run_process(cache, before="", after=""):
-    """A process that opens a back end on the stand-in, and never closes it."""
+@pytest.mark.parametrize(("end", "status"), [("pass", 0), ("os.kill(os.getpid(), 9)", -9)])
+def test_hung_build_neither_keeps_its_parent_alive_nor_outlives_it(gpu, cache, end, status):
+    gpu.set(stalling=["build"])
     script = f"""
-import atexit, logging, os, pathlib, time, pytest, fake_gpu
+import os, pathlib
 from edge_vein.inference.backends import Bundle, open_backend
-gpu = fake_gpu.FakeGpu().install(pytest.MonkeyPatch())
-atexit.register(lambda: print("popped" if gpu.owner is None else "pushed"))
-{before}
 backend = open_backend(Bundle.load(), {SHAPE}, "auto", pathlib.Path({str(cache)!r}))
-while backend.name != "tensorrt":
-    time.sleep(0.01)
-{after}
+input()
+{end}
 """
-    environment = os.environ | {"PYTHONPATH": str(Path(fake_gpu.__file__).parent)}
-    return subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, timeout=60)
-
-
-def test_context_is_popped_at_exit_even_without_close(cache):
-    assert run_process(cache).stdout == b"popped\n"
-
-
-def test_hung_gpu_does_not_keep_the_process_alive(cache):
-    hang = f"gpu.may_finish.clear(); backend.describe(fake_gpu.np.zeros({SHAPE}, 'f4'))"
-    process = run_process(cache, after=hang)
-    assert process.returncode == 0 and b"no answer" in process.stderr
-
-
-def test_build_that_kills_the_process_is_given_up(gpu, start, cache, caplog):
-    for _ in range(MAX_CRASHES):
-        assert run_process(cache, before="gpu.may_build.wait = lambda: os._exit(9)").returncode == 9
-    assert serving(start) == "onnxruntime" and gpu.builds == 0
-    Path(caplog.messages[-1].split("delete ")[1]).unlink()
-    assert serving(start) == "tensorrt"
+    with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE) as parent:
+        wait_until(lambda: gpu.noted("stall"))
+        parent.communicate(b"\n", timeout=60)
+    assert parent.returncode == status
+    wait_until(lambda: ended(gpu.pids[0]))
 
 
 def test_vein_export_builds_the_engines_that_the_daemon_loads(gpu, start, cache):

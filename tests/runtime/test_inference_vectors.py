@@ -77,9 +77,9 @@ def test_evaluate_reads_a_vector_bundle(bundle, finger_folder, capsys):
 
 
 def test_tensorrt_runs_a_vector_bundle(bundle, tmp_path, monkeypatch):
-    FakeGpu().install(monkeypatch)
+    FakeGpu(tmp_path / "gpu").install(monkeypatch)
     reference = Bundle.load(bundle).reference(FINGER)
-    with open_engine(Bundle.load(bundle), FINGER, tmp_path) as engine:
+    with open_engine(Bundle.load(bundle).files[NETWORK], reference, tmp_path) as engine:
         np.testing.assert_allclose(engine.describe(2 * reference.flat), 2 * reference.descriptors, atol=1e-6)
 
 

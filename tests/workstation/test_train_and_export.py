@@ -54,7 +54,7 @@ def test_short_run_gives_a_bundle_that_evaluates_but_cannot_guard_a_door(
 def test_export_writes_references_that_owe_nothing_to_the_run_and_can_build_engines(
     run, tmp_path, monkeypatch
 ):
-    gpu = FakeGpu().install(monkeypatch)
+    gpu = FakeGpu(tmp_path / "gpu").install(monkeypatch)
     assert (
         vein_export([str(run), "--out", str(tmp_path / "bundle"), "--engine", str(tmp_path / "cache")]) == 0
     )
