@@ -1,33 +1,26 @@
-"""Jetson CSI cameras, through Argus.
+"""Jetson CSI cameras, through Argus."""
 
-PyPI's OpenCV has no GStreamer, and gst-launch-1.0 cannot change exposure without restarting the camera.
-So a child process runs the pipeline. It can also be killed when Argus hangs.
-"""
-
-import json
-import socket
-import subprocess
-from contextlib import ExitStack, suppress
+import logging
+import math
+import re
+from contextlib import closing
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
+from edge_vein.capture.cameras.argus_pipeline import Pipeline
 from edge_vein.capture.cameras.pixels import grey_levels, grey_plane
-from edge_vein.capture.cameras.source import (
-    FRAME_PATIENCE_S,
-    START_PATIENCE_S,
-    CameraFault,
-    SourceConfig,
-    Stamp,
-)
+from edge_vein.capture.cameras.source import CameraFault, SourceConfig, Stamp
 from edge_vein.settings import Location
 
-_CHILD = Path(__file__).with_name("argus_child.py")
-_GRACE_S = 1.5
-_SHORTEST_EXPOSURE_US = 34  # some releases of nvarguscamerasrc ignore less
-_REMEDY = "Check its ribbon cable and camera.sensor_id, or run: systemctl restart nvargus-daemon"
+log = logging.getLogger("edge-vein")
+
+_MODE = re.compile(r"(\d+) x (\d+) FR = (\d+[.,]\d+)")
+_REFUSED_EXPOSURE = re.compile(r"Invalid (min|max) exp")
+_FRAMES_TO_HEAR = 2  # the plugin looks at a new exposure between frames
+_ANY_MODE = -1
 
 
 class ArgusConfig(SourceConfig):
@@ -38,81 +31,99 @@ class ArgusConfig(SourceConfig):
     python: Location = Path("/usr/bin/python3")
 
 
+class _Mode(NamedTuple):
+    number: int
+    width: int
+    height: int
+    fps: int
+
+
 class ArgusSource:
+    """Starts the camera twice: once to learn what its sensor and the plugin can do, and once to use it."""
+
     def __init__(self, config: ArgusConfig, home: Path) -> None:
         self._config = config
-        self._socket, theirs = socket.socketpair()
-        with theirs, ExitStack() as handles:
-            handles.enter_context(self._socket)
-            self._replies = handles.enter_context(self._socket.makefile("rb"))
-            self._child = _start_child(home / config.python, theirs.fileno(), _pipeline(config))
-            handles.callback(self._end_child)
-            self._socket.settimeout(START_PATIENCE_S + _GRACE_S)
-            self._handles = handles.pop_all()
+        printed = _trial_run(config, home / config.python)
+        mode = _choose_mode(config, printed)
+        self._size = _covering_size(config, mode)
+        self._adjustable = not _REFUSED_EXPOSURE.search(printed)
+        if not self._adjustable:
+            log.warning(
+                "This JetPack cannot change a running camera's exposure. It stays at camera.max_exposure_ms, "
+                "so only the light can suit it to a finger."
+            )
+        self._pipeline = Pipeline(home / config.python, _description(config, mode.number, *self._size))
+        self._pipeline.set_exposure(config.exposure_us(1))
 
     def grab(self) -> Stamp:
-        fields, _ = self._ask("grab")
-        self._socket.settimeout(FRAME_PATIENCE_S + _GRACE_S)
-        return Stamp(fields["time"], 1 / self._config.fps)
+        return Stamp(self._pipeline.grab(), 1 / self._config.fps)
 
     def retrieve(self) -> np.ndarray | None:
-        config, (_, pixels) = self._config, self._ask("retrieve")
-        plane = grey_plane(np.frombuffer(pixels, np.uint8), "GREY", config.width, config.height)
-        return None if plane is None else grey_levels(plane, config.video_range)
+        config, (width, height) = self._config, self._size
+        plane = grey_plane(np.frombuffer(self._pipeline.pixels(), np.uint8), "GREY", width, height)
+        if plane is None:
+            return None
+        top, left = (height - config.height) // 2, (width - config.width) // 2
+        return grey_levels(plane[top : top + config.height, left : left + config.width], config.video_range)
 
     def set_exposure(self, share: float) -> None:
-        nanoseconds = 1000 * max(self._config.exposure_us(share), _SHORTEST_EXPOSURE_US)
-        with suppress(OSError):  # the next grab says what became of the child
-            self._socket.sendall(f"exposure {nanoseconds}\n".encode())
+        if self._adjustable:
+            self._pipeline.set_exposure(self._config.exposure_us(share))
 
     def close(self) -> None:
-        self._handles.close()
-
-    def _ask(self, request: str) -> tuple[dict[str, Any], bytes]:
-        try:
-            self._socket.sendall(f"{request}\n".encode())
-            fields = json.loads(self._replies.readline())
-            pixels = self._replies.read(fields["size"])
-        except TimeoutError:
-            raise CameraFault(f"hangs. {_REMEDY}") from None
-        except (OSError, ValueError):
-            raise CameraFault(f"lost its GStreamer process. {_REMEDY}") from None
-        if "missing" in fields:
-            raise CameraFault(
-                f"cannot use GStreamer ({fields['missing']}). Run: apt install python3-gi "
-                "gir1.2-gstreamer-1.0 gstreamer1.0-plugins-base nvidia-l4t-gstreamer"
-            )
-        if "error" in fields:
-            raise CameraFault(f"failed ({fields['error']}). {_REMEDY}")
-        return fields, pixels
-
-    def _end_child(self) -> None:
-        with suppress(OSError):
-            self._socket.shutdown(socket.SHUT_RDWR)
-        try:
-            self._child.wait(_GRACE_S)
-        except subprocess.TimeoutExpired:
-            self._child.kill()
-            self._child.wait()
+        self._pipeline.close()
 
 
-def _start_child(python: Path, descriptor: int, pipeline: str) -> subprocess.Popen[bytes]:
-    arguments = (python, _CHILD, descriptor, START_PATIENCE_S, FRAME_PATIENCE_S, pipeline)
-    try:
-        # Argus chatters on standard output. Its errors, on standard error, join the daemon's log.
-        return subprocess.Popen(
-            list(map(str, arguments)),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            pass_fds=[descriptor],
+def _configured_mode(config: ArgusConfig) -> int:
+    return _ANY_MODE if config.sensor_mode is None else config.sensor_mode
+
+
+def _trial_run(config: ArgusConfig, python: Path) -> str:
+    """Some releases clamp a running camera's exposure to limits that they never read, and say so."""
+    description = _description(config, _configured_mode(config), config.width, config.height)
+    with closing(Pipeline(python, description)) as pipeline:
+        for share in (1, 0.5, 1):
+            pipeline.set_exposure(config.exposure_us(share))
+            for _ in range(_FRAMES_TO_HEAR):
+                pipeline.grab()
+        return pipeline.printed()
+
+
+def _choose_mode(config: ArgusConfig, printed: str) -> _Mode:
+    """The nearest in shape, and then the largest: smaller modes often show only the middle of the sensor."""
+    modes = [
+        _Mode(number, int(width), int(height), round(float(fps.replace(",", "."))))
+        for number, (width, height, fps) in enumerate(_MODE.findall(printed))
+    ]
+    if not modes:
+        log.warning(
+            "Argus listed no modes, so its frames may be stretched. Check with: edge-vein doctor --coin"
         )
-    except OSError as error:
-        raise CameraFault(f"cannot run {python}: {error.strerror}. Correct camera.python.") from None
+        return _Mode(_configured_mode(config), config.width, config.height, config.fps)
+    fitting = [mode for mode in modes if mode.fps >= config.fps and config.sensor_mode in (None, mode.number)]
+    if not fitting:
+        listed = "; ".join("{}: {}x{} at {} fps".format(*mode) for mode in modes)
+        raise CameraFault(
+            f"has no such mode at {config.fps} fps. Set camera.fps and sensor_mode to suit one ({listed})."
+        )
+
+    def unsuitability(mode: _Mode) -> tuple[bool, float, int]:
+        too_small = mode.width < config.width or mode.height < config.height
+        misshapen = abs(math.log(mode.width / mode.height * config.height / config.width))
+        return too_small, round(misshapen, 1), -mode.width
+
+    return min(fitting, key=unsuitability)
 
 
-def _pipeline(config: ArgusConfig) -> str:
-    mode = -1 if config.sensor_mode is None else config.sensor_mode
-    size = f"width={config.width},height={config.height}"
+def _covering_size(config: ArgusConfig, mode: _Mode) -> tuple[int, int]:
+    """Argus stretches its mode to any size, so it is asked for one of the mode's shape, which is then cut."""
+    scale = max(config.width / mode.width, config.height / mode.height)
+    width, height = (2 * math.ceil(round(scale * side) / 2) for side in (mode.width, mode.height))
+    return width, height
+
+
+def _description(config: ArgusConfig, mode: int, width: int, height: int) -> str:
+    size = f"width={width},height={height}"
     # Argus has no manual mode: ranges of one value leave its automatic exposure nothing to choose.
     return " ! ".join(
         (

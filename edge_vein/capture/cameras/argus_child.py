@@ -1,11 +1,13 @@
-"""Runs a GStreamer pipeline for `argus.py`, under the system's Python: it imports nothing of ours.
+"""Runs a GStreamer pipeline for `argus_pipeline.py`, under the system's Python: it imports nothing of ours.
 
 Arguments: a socket's descriptor, the seconds to wait for the first frame and for later ones, the pipeline.
-Requests are lines: `exposure NANOSECONDS`, `grab` or `retrieve`. The last two get a line of JSON in reply,
-followed by `size` bytes after `retrieve`. The process ends when the socket closes, so it is never orphaned.
+Requests are lines: `exposure NANOSECONDS`, `grab`, `retrieve` or `printed`. All but the first get a line of
+JSON in reply, and then `size` bytes. The process ends when the socket closes, so it is never orphaned.
 """
 
+import ctypes
 import json
+import os
 import socket
 import sys
 from contextlib import suppress
@@ -28,7 +30,22 @@ def _gstreamer() -> Any:
     return Gst
 
 
+def _keep_output() -> int:
+    """Where standard output can be read back. Once the pipe is full, more is dropped, and nothing waits."""
+    kept, output = os.pipe2(os.O_NONBLOCK)
+    os.dup2(output, sys.stdout.fileno())
+    return kept
+
+
+def _printed(kept: int) -> bytes:
+    ctypes.CDLL(None).fflush(None)  # the plugin uses printf
+    with suppress(BlockingIOError):
+        return os.read(kept, 1 << 16)
+    return b""
+
+
 def _serve(channel: BufferedIOBase, gst: Any, pipeline: Any, start_s: int, frame_s: int) -> None:
+    kept = _keep_output()
     camera, sink = pipeline.get_by_name("camera"), pipeline.get_by_name("sink")
     buffer: Any = None
     for line in channel:
@@ -45,6 +62,8 @@ def _serve(channel: BufferedIOBase, gst: Any, pipeline: Any, start_s: int, frame
                 return
             buffer = sample.get_buffer()
             _reply(channel, time=(pipeline.get_base_time() + buffer.pts) / gst.SECOND)
+        elif request == "printed":
+            _reply(channel, _printed(kept))
         else:
             _reply(channel, buffer.extract_dup(0, buffer.get_size()))
 

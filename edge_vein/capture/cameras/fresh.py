@@ -8,6 +8,7 @@ from edge_vein.capture.cameras.source import FRAME_PATIENCE_S, CameraFault, Sour
 
 # A frame from just before the request still counts, so a reader that keeps up loses none.
 MAX_AGE_S = 0.05
+SETTLING_S = 0.35  # for a new exposure; a reader waits 0.5 s in all
 
 
 class FreshFrames:
@@ -19,7 +20,8 @@ class FreshFrames:
         stamp = self._source.grab()
         deadline = time.monotonic() + FRAME_PATIENCE_S
         while time.monotonic() < deadline:
-            if stamp.time >= asked_at - MAX_AGE_S:
+            settled = stamp.settled or time.monotonic() + 2 * stamp.period > asked_at + SETTLING_S
+            if settled and stamp.time >= asked_at - MAX_AGE_S:
                 for _ in range(2):  # the first step may cross a gap where a full queue lost frames
                     if self._same_phase(stamp):
                         stamp = self._source.grab()

@@ -1,6 +1,9 @@
 """Raspberry Pi cameras, through picamera2."""
 
 import concurrent.futures
+import math
+import os
+import time
 from contextlib import ExitStack
 from typing import Any, Literal
 
@@ -11,6 +14,8 @@ from edge_vein.capture.cameras.pixels import grey_levels
 from edge_vein.capture.cameras.source import FRAME_PATIENCE_S, CameraFault, SourceConfig, Stamp
 
 _NO_NOISE_REDUCTION = 0
+_MOST_FRAMES_TO_SETTLE = 12  # it takes seven or eight, and a time past the sensor's limits never comes
+_LINE_US = 50  # a sensor rounds exposure to whole lines
 
 
 class Picamera2Config(SourceConfig):
@@ -24,6 +29,7 @@ class Picamera2Source:
     def __init__(self, config: Picamera2Config) -> None:
         self._config = config
         self._request: Any = None
+        self._exposure_us, self._changed_at = config.exposure_us(1), -math.inf
         with ExitStack() as handles:
             self._camera = _open(config.index)
             handles.callback(self._camera.close)
@@ -51,7 +57,11 @@ class Picamera2Source:
                 "stopped sending frames. Check its ribbon cable; it is being reopened."
             ) from None
         metadata = self._request.get_metadata()
-        return Stamp(metadata["SensorTimestamp"] / 1e9, metadata["FrameDuration"] / 1e6)
+        taken_at, period = metadata["SensorTimestamp"] / 1e9, metadata["FrameDuration"] / 1e6
+        exposed = math.isclose(metadata["ExposureTime"], self._exposure_us, rel_tol=0.05, abs_tol=_LINE_US)
+        return Stamp(
+            taken_at, period, exposed or taken_at > self._changed_at + _MOST_FRAMES_TO_SETTLE * period
+        )
 
     def retrieve(self) -> np.ndarray:
         config = self._config
@@ -60,7 +70,8 @@ class Picamera2Source:
         return grey_levels(planes[: config.height, : config.width], config.video_range)
 
     def set_exposure(self, share: float) -> None:
-        self._camera.set_controls({"ExposureTime": self._config.exposure_us(share)})
+        self._exposure_us, self._changed_at = self._config.exposure_us(share), time.monotonic()
+        self._camera.set_controls({"ExposureTime": self._exposure_us})
 
     def close(self) -> None:
         self._handles.close()
@@ -96,9 +107,17 @@ def _open(index: int) -> Any:
             f"needs picamera2 ({error}). Run: apt install python3-picamera2, "
             "and create the virtual environment with --system-site-packages."
         ) from None
-    try:
-        return Picamera2(index)
-    except IndexError:
+    if index >= len(Picamera2.global_camera_info()):
         raise CameraFault(
             "is not there. Check its ribbon cable, and camera.index against: rpicam-hello --list-cameras"
+        )
+    camera = Picamera2.__new__(Picamera2)  # in two steps, to reach a pipe that a failed start leaves open
+    try:
+        camera.__init__(index)
+    except RuntimeError as error:
+        if not camera.is_open:
+            os.close(camera.notifyme_w)
+        raise CameraFault(
+            f"cannot be opened ({error.__cause__ or error}). Stop any other program that uses it."
         ) from None
+    return camera

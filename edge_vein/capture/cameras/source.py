@@ -41,6 +41,7 @@ class SourceConfig(Settings):
 class Stamp(NamedTuple):
     time: float  # when the frame was taken, on the clock of time.monotonic()
     period: float  # seconds from one frame to the next
+    settled: bool = True  # False if the frame's metadata shows that it lacks the exposure last set
 
 
 class Source(Protocol):

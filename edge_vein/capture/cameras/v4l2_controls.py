@@ -10,7 +10,8 @@ from typing import NamedTuple
 AUTO_WHITE_BALANCE, EXPOSURE_LINES, AUTO_GAIN, GAIN = 0x98090C, 0x980911, 0x980912, 0x980913
 AUTO_EXPOSURE, EXPOSURE_100_US, VARIABLE_RATE = 0x9A0901, 0x9A0902, 0x9A0903
 TEGRA_GAIN, TEGRA_EXPOSURE_US, ANALOGUE_GAIN = 0x9A2009, 0x9A200A, 0x9E0903
-_MANUAL = {AUTO_EXPOSURE: 1, VARIABLE_RATE: 0, AUTO_GAIN: 0, AUTO_WHITE_BALANCE: 0}
+TEGRA_OVERRIDE = 0x9A2065  # without it, a Jetson's driver resets gain and exposure when the stream starts
+_MANUAL = {AUTO_EXPOSURE: 1, VARIABLE_RATE: 0, AUTO_GAIN: 0, AUTO_WHITE_BALANCE: 0, TEGRA_OVERRIDE: 1}
 
 _QUERY = struct.Struct("=II32sqqQq160x")  # v4l2_query_ext_ctrl
 _CONTROL = struct.Struct("<I8xq")  # v4l2_ext_control; a 32-bit value is the low half of the 64-bit one
