@@ -129,6 +129,14 @@ def test_rerun_follows_a_system_that_has_gained_numpy_1_and_says_which_wheels_th
     assert card.releases() == before
 
 
+def test_jetpack_6_0_compiles_no_pycuda(card):
+    before, packages = card.releases(), card.root / "usr/lib/python3/dist-packages"
+    (packages / "tensorrt-8.6.2.dist-info").mkdir(parents=True)
+    (packages / "tensorrt-8.6.2.dist-info/METADATA").write_text("Name: tensorrt\nVersion: 8.6.2\n")
+    assert "JetPack 6.1" in card.install("--extras", "serial,gpio,tensorrt")
+    assert card.releases() == before
+
+
 def test_uninstall_keeps_everyone_until_a_purge(card):
     card.install("--uninstall")
     assert not (card.root / "opt/edge-vein").exists()
