@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from edge_vein import no_telemetry  # noqa: F401  # before anything imports onnxruntime
+from edge_vein import no_telemetry, offline_cores  # noqa: F401  # before anything imports onnxruntime
 from edge_vein.errors import EnrollmentError, StoreError, VeinError
 from edge_vein.imaging.reasons import Reason
 

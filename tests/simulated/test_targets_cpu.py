@@ -18,19 +18,11 @@ from edge_vein.matching.block import Block, Identity
 from edge_vein.matching.gallery import rank
 from edge_vein.matching.grid import Grid
 from edge_vein.matching.score import DEFAULT_FALSE_ACCEPT_RATE
+from simulated.orin import ARM_PYTHON
 
 HERE = Path(__file__).parent
-TARGETS = HERE.parents[1] / "build" / "targets"
-ARM_PYTHON = [
-    "-L",
-    TARGETS / "arm64",
-    "-E",
-    f"PYTHONPATH={TARGETS / 'arm64-site'}",
-    TARGETS / "arm64/usr/bin/python3.11",
-]
 CPUS = {
-    "cortex-a76": ("aarch64", ARM_PYTHON),  # has dot-product instructions, as Orin and the Pi 5 do
-    "cortex-a72": ("aarch64", ARM_PYTHON),  # the Pi 4, which does not
+    "cortex-a72": ("aarch64", ARM_PYTHON),  # the Pi 4, which lacks dot-product instructions
     "Haswell": ("x86_64", [sys.executable]),  # AVX2 without VNNI
 }
 BUNDLE = Bundle.load()
