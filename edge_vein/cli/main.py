@@ -52,10 +52,18 @@ def _parser() -> argparse.ArgumentParser:
     add = command("run", "run:run", "run the door terminal")
     add("--config", metavar="FILE", type=path, required=True)
 
-    add = command("doctor", "doctor:doctor", "check the model, store, pins, camera and light")
+    add = command("doctor", "doctor:doctor", "check the computer, model, store, pins, camera and light")
     add("--config", metavar="FILE", type=path, required=True)
     add("--button", action="store_true", help="also wait for a press of the enrolment button")
+    add("--inputs", action="store_true", help="also see each button and the door contact close and release")
+    add("--coin", action="store_true", help="also measure a coin, to see that frames are not stretched")
     add("--save", metavar="DIR", type=path, help="save a picture of every stage; they are biometric data")
+    add(
+        "--report",
+        metavar="FILE",
+        type=path,
+        help="write the results for a maintainer, with no picture or name",
+    )
 
     add = command("bench", "bench:bench", "time each stage on this device, with synthetic veins", model)
     add("--identities", metavar="N", type=at_least(1), default=100)

@@ -1,0 +1,1 @@
+"""What `edge-vein doctor` checks. A check returns what it found, or raises an error with the remedy."""

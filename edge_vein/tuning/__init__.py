@@ -1,0 +1,1 @@
+"""What someone who builds a sensor needs to know of its frames, and what to turn."""
