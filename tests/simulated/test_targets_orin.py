@@ -23,13 +23,21 @@ def compiled_once(tmp_path_factory, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("present", "online", "modality", "enrolled", "strangers", "enrol_there"),
-    [(8, 4, "finger", 12, 8, True), (12, 8, "finger", 3, 1, False), (6, 4, "finger", 3, 1, True)]
-    + [(8, 4, hand, 3, 1, True) for hand in ("palm", "dorsal")],
+    ("present", "online", "enrolled", "strangers", "enrol_there"),
+    [(8, 4, 12, 8, True), (12, 8, 3, 1, False), (6, 4, 3, 1, True)],
 )
-def test_same_decisions_as_this_machine(
-    tmp_path, monkeypatch, present, online, modality, enrolled, strangers, enrol_there
+def test_fingers_get_this_machines_decisions(
+    tmp_path, monkeypatch, present, online, enrolled, strangers, enrol_there
 ):
+    compare(tmp_path, monkeypatch, present, online, "finger", enrolled, strangers, enrol_there)
+
+
+@pytest.mark.parametrize("modality", ["palm", "dorsal"])
+def test_whole_hands_get_this_machines_decisions(tmp_path, monkeypatch, modality):
+    compare(tmp_path, monkeypatch, 8, 4, modality, 3, 1, True)
+
+
+def compare(tmp_path, monkeypatch, present, online, modality, enrolled, strangers, enrol_there):
     write_set(tmp_path / "set", Sensor(modality=modality), enrolled + strangers, seed=7)
     job = str(enrolled), tmp_path / "set"
     with monkeypatch.context() as patch:
