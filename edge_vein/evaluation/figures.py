@@ -7,7 +7,6 @@ import numpy as np
 from edge_vein.evaluation.bounds import rate_bounds, share_bounds
 from edge_vein.evaluation.decisions import (
     NO_ONE,
-    at_one_site,
     enrol_half,
     is_member,
     let_in,
@@ -32,9 +31,7 @@ def figures(trial: Trial, calibration: Calibration) -> dict[str, Any]:
 
 def score_figures(trial: Trial, calibration: Calibration) -> dict[str, Any]:
     """Those that need no shortlist."""
-    site = at_one_site(trial, calibration)
-    pairs, scores = pair_scores(site, calibration), identity_scores(site, calibration)
-    lone_pairs, lone_scores = pair_scores(trial, calibration), identity_scores(trial, calibration)
+    pairs, scores = pair_scores(trial, calibration), identity_scores(trial, calibration)
     own, people = trial.own, trial.people
     right_name = (scores.argmax(axis=1) == trial.probes.owners) & (scores[own] > REFUSED)
     probing, enrolled = people[trial.probes.owners], people[trial.enrolled.owners]
@@ -46,10 +43,10 @@ def score_figures(trial: Trial, calibration: Calibration) -> dict[str, Any]:
         "unusable": trial.refusals,
         "usable_percent": percent(np.append(trial.enrolled.usable, trial.probes.usable).mean()),
         "pair": error_rates(pairs[trial.same], pairs[~trial.same]),
-        "pair_alone": error_rates(lone_pairs[trial.same], lone_pairs[~trial.same]),
+        "pair_alone": error_rates(pairs[trial.same], pairs[~trial.same]),
         "enrolled": error_rates(scores[own], scores[~own]),
         "rank1_percent": percent(right_name.mean()),
-        "one_enrolled": _one_enrolled(lone_scores[own], lone_scores[~own]),
+        "one_enrolled": _one_enrolled(scores[own], scores[~own]),
         "refused_percent_at_10000_identities": percent(refused_at_large_site.mean()),
         "bounds": {
             "pair": rate_bounds(pairs, trial.same, probing, enrolled),
@@ -61,7 +58,7 @@ def score_figures(trial: Trial, calibration: Calibration) -> dict[str, Any]:
 
 
 def pair_scores(trial: Trial, calibration: Calibration) -> np.ndarray:
-    return np.where(trial.compared, score(trial.strengths, 1, calibration) / (1 + trial.excess), REFUSED)
+    return np.where(trial.compared, score(trial.strengths, 1, calibration), REFUSED)
 
 
 def identity_scores(trial: Trial, calibration: Calibration) -> np.ndarray:
@@ -69,7 +66,7 @@ def identity_scores(trial: Trial, calibration: Calibration) -> np.ndarray:
     starts = np.unique(trial.enrolled.owners, return_index=True)[1]
     captures = np.add.reduceat(trial.enrolled.usable.astype(int), starts)
     scores = score(np.maximum.reduceat(trial.strengths, starts, axis=1), np.maximum(captures, 1), calibration)
-    return np.where(trial.probes.usable[:, None] & (captures > 0), scores / (1 + trial.excess), REFUSED)
+    return np.where(trial.probes.usable[:, None] & (captures > 0), scores, REFUSED)
 
 
 def _one_enrolled(genuine: np.ndarray, impostor: np.ndarray) -> dict[str, Any]:

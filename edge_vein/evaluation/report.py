@@ -9,7 +9,6 @@ import numpy as np
 
 from edge_vein.capture.images import read_grey, to_jpeg
 from edge_vein.evaluation.charts import Axis, chart
-from edge_vein.evaluation.decisions import at_one_site
 from edge_vein.evaluation.figures import identity_scores, pair_scores
 from edge_vein.evaluation.rates import det_curve
 from edge_vein.evaluation.trial import Trial
@@ -48,8 +47,7 @@ def summary(figures: dict[str, Any]) -> dict[str, str]:
 
 
 def write_report(path: Path, trial: Trial, calibration: Calibration, figures: dict[str, Any]) -> None:
-    site = at_one_site(trial, calibration)
-    pairs, scores = pair_scores(site, calibration), identity_scores(site, calibration)
+    pairs, scores = pair_scores(trial, calibration), identity_scores(trial, calibration)
     own = trial.own
     rows = "".join(f"<tr><th>{label}<td>{value}" for label, value in summary(figures).items())
     title = f"Edge Vein on {escape(trial.dataset.name)}"

@@ -49,7 +49,6 @@ class Trial:
     enrolled: Captures
     probes: Captures
     strengths: np.ndarray  # (probe, enrolment image); 0 where either was refused
-    excess: np.ndarray | float = 0  # (probe, 1): by how much a site lowers its scores
 
     @property
     def refusals(self) -> dict[str, int]:

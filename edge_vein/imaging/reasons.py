@@ -6,6 +6,8 @@ from enum import Enum
 class Reason(str, Enum):
     MATCH = "match"
     NO_MATCH = "no match"
+    SUSPECTED_FAKE = "suspected fake"
+    DIRTY_WINDOW = "clean the window"
     NO_FINGER = "no finger"
     TOO_DARK = "too dark"
     TOO_BRIGHT = "too bright"
@@ -17,6 +19,11 @@ class Reason(str, Enum):
     MOVE_HAND_TO_CENTRE = "move the hand to the centre"
     NO_VEINS = "no vein pattern"
     UNREADABLE = "unreadable image"
+
+    @property
+    def try_again(self) -> bool:
+        """Whether it says nothing about who presented the image."""
+        return self not in (Reason.MATCH, Reason.NO_MATCH, Reason.SUSPECTED_FAKE)
 
     def __str__(self) -> str:
         return str(self.value)

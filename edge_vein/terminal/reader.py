@@ -1,13 +1,14 @@
 """Turns a stream of frames into presentations: one decision between each arrival and lift."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from edge_vein.imaging.reasons import Reason, Unusable
-from edge_vein.imaging.region import Region, cut_tissue
-from edge_vein.matching.gallery import Decision
-from edge_vein.recognizer import Recognizer
-from edge_vein.terminal.attempt import Attempt, likeness
-from edge_vein.terminal.events import Presented
+from edge_vein.imaging.region import Region, cut_tissue, prepare
+from edge_vein.recognition.gallery import Gallery
+from edge_vein.recognition.pipeline import Evidence, Pipeline
+from edge_vein.terminal.attempt import FRAMES_SCORED, Attempt, likeness
 from edge_vein.terminal.exposure import Exposure
 from edge_vein.terminal.repeats import Repeats
 
@@ -20,13 +21,20 @@ _UNMOVED_ABOVE = 0.98
 
 
 class Reader:
-    def __init__(self, recognizer: Recognizer, *, live: bool = False) -> None:
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        gallery: Callable[[], Gallery],
+        false_accept_rate: float,
+        *,
+        live: bool = False,
+    ) -> None:
         """`live` is for a real camera. Replayed files repeat exactly, and start with an empty sensor."""
         self.exposure = Exposure()
-        self._recognizer = recognizer
+        self._pipeline, self._gallery, self._false_accept_rate = pipeline, gallery, false_accept_rate
         self._repeats = Repeats() if live else None
         # None from a decision until the lift. A finger that is there at the start may have had its decision.
-        self._attempt = None if live else Attempt(recognizer)
+        self._attempt = None if live else Attempt(self._examine)
         self._last_decided: Region | None = None
         self._empty_frames = self._veinless_frames = 0 if live else _DROPOUT_FRAMES
         self._bad_frames, self._last_reason = 0, Reason.NO_FINGER
@@ -36,32 +44,37 @@ class Reader:
         stuck = min(self._veinless_frames, self._bad_frames) > _BAD_FRAMES_FOR_ADVICE
         return stuck or self._empty_frames >= _EMPTY_FRAMES_FOR_LIFT
 
-    def use(self, recognizer: Recognizer) -> None:
-        """A finger that has had its decision gets no other from the new gallery."""
-        self._recognizer, self._last_decided = recognizer, None
-        self._attempt = self._attempt and Attempt(recognizer)
+    def use(self, pipeline: Pipeline) -> None:
+        """A finger that has had its decision gets no other from the new model."""
+        self._pipeline, self._last_decided = pipeline, None
+        self._attempt = self._attempt and Attempt(self._examine)
 
     def is_new(self, frame: np.ndarray) -> bool:
         """Whether it is worth seeing. Raises CameraFault if the camera is frozen."""
         return not (self._repeats and self._repeats.seen(frame))
 
-    def see(self, frame: np.ndarray) -> Presented | None:
+    def see(self, frame: np.ndarray) -> Evidence | None:
         try:
-            tissue = cut_tissue(frame, self._recognizer.sensor)
+            tissue = cut_tissue(frame, self._pipeline.sensor)
         except Unusable as unusable:
             self._empty_frames = 0 if unusable.present else self._empty_frames + 1
             if self._attempt and (unusable.present or self.idle):
                 self.exposure.see_unusable(unusable)
-            return self._without_veins(frame, unusable)
+            return self._without_veins(unusable)
         self._empty_frames = 0
         if self._attempt:  # after a decision the exposure stays, so that no change of it passes for a lift
             self.exposure.see_tissue(tissue.levels)
         try:
-            return self._with_veins(frame, self._recognizer.probe_region(tissue, frame))
+            return self._with_veins(frame, prepare(tissue, self._pipeline.sensor))
         except Unusable as unusable:
-            return self._without_veins(frame, unusable)
+            return self._without_veins(unusable)
 
-    def _with_veins(self, frame: np.ndarray, region: Region) -> Presented | None:
+    def _examine(self, frame: np.ndarray, region: Region) -> Evidence:
+        # Each frame gives a stranger another chance, so each gets a share of the false-accept rate.
+        rate = self._false_accept_rate / FRAMES_SCORED
+        return self._pipeline.judge(self._pipeline.sample(frame, region), self._gallery(), rate)
+
+    def _with_veins(self, frame: np.ndarray, region: Region) -> Evidence | None:
         if self._repeats:
             self._repeats.remember(frame)
         gap, self._veinless_frames = self._veinless_frames, 0
@@ -76,7 +89,7 @@ class Reader:
             self._attempt, self._last_decided = None, region
         return outcome
 
-    def _without_veins(self, frame: np.ndarray, unusable: Unusable) -> Presented | None:
+    def _without_veins(self, unusable: Unusable) -> Evidence | None:
         self._veinless_frames += 1
         if unusable.present:
             self._bad_frames, self._last_reason = self._bad_frames + 1, unusable.reason
@@ -86,11 +99,11 @@ class Reader:
             outcome = self._attempt.outcome() if self._attempt else None
             if outcome or not self._attempt:  # this finger has had its answer, and needs no advice
                 self._bad_frames = _BAD_FRAMES_FOR_ADVICE + 1
-            self._attempt = Attempt(self._recognizer)
+            self._attempt = Attempt(self._examine)
         waited = unusable.present and self._bad_frames == _BAD_FRAMES_FOR_ADVICE
         gave_up = emptied and 1 < self._bad_frames < _BAD_FRAMES_FOR_ADVICE
         if emptied:
             self._bad_frames = 0
         if self._attempt and (waited or gave_up):
-            return Presented(Decision(False, None, 0.0, self._last_reason), False, frame)
+            return Evidence(self._last_reason)
         return outcome
