@@ -6,26 +6,36 @@ from pathlib import Path
 
 import numpy as np
 
-from edge_vein.matching.block import BLOCK_SIZE, Block, Identity
+from edge_vein.directory.directory import Directory
+from edge_vein.directory.documents import Credential, Person
+from edge_vein.directory.matcher import Matcher
 from edge_vein.matching.grid import Grid
 from edge_vein.matching.template import Template
-from edge_vein.storage.state import existing_store
+from edge_vein.recognition.gallery import BLOCK_SIZE, Block, Gallery, Member
+from edge_vein.storage.store import new_id
 
 
 def multiply(state: Path, identities: int) -> None:
     """Adds copies of the store's blocks, which must be full, until it holds that many identities."""
     rng = np.random.default_rng(0)
-    with closing(existing_store(state, None)) as store, store.transaction(writing=True):
-        originals = [block for _, block in store.blocks({})]
-        starts = range(len(store.names()), identities, BLOCK_SIZE)
-        for start, original in zip(starts, cycle(originals)):
-            number, turn, key = start // BLOCK_SIZE, int(rng.integers(1, 32)), int(rng.integers(2**32))
-            members = []
-            for twin in original.members[: identities - start]:
-                templates = [_disguised(template, turn, key) for template in twin.templates]
-                members.append(Identity(f"{twin.name} in block {number}", templates))
-                store.add(members[-1], None, number, store.frames(twin.name))
-            store.set_head(number, Block(members, original.fit if len(members) == BLOCK_SIZE else None))
+    with closing(Directory.open(state)) as directory:
+        store, matcher = directory.store, directory.matcher
+        blocks = list(matcher.gallery.blocks.values())
+        starts = range(len(matcher.gallery.members), identities, BLOCK_SIZE)
+        with store.transaction(writing=True):
+            for start, original in zip(starts, cycle(blocks.copy())):
+                turn, key, members = int(rng.integers(1, 32)), int(rng.integers(2**32)), []
+                for number, twin in enumerate(original.members[: identities - start], start):
+                    person = Person(name=f"Person {number}", card=f"1:{number}", revision=1)
+                    finger = Credential(person=person.id, kind="finger", sensor=directory.sensor, revision=1)
+                    store.put_documents([person.stored(), finger.stored()])
+                    frames = list(store.captures(twin.id))
+                    store.put_captures(each._replace(id=new_id(), credential=finger.id) for each in frames)
+                    members.append(
+                        Member(finger.id, [_disguised(each, turn, key) for each in twin.templates])
+                    )
+                blocks.append(Block(members, original.head if len(members) == BLOCK_SIZE else None))
+            Matcher(matcher.pipeline, Gallery(dict(enumerate(blocks)))).save(store)
 
 
 def _disguised(template: Template, turn: int, key: int) -> Grid:

@@ -17,17 +17,17 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 import numpy as np
+from crowd import multiply
 from terminal import cpu_seconds, memory_mb
 
 from edge_vein import Recognizer, Sensor
-from edge_vein.capture.images import read_grey, to_jpeg
-from edge_vein.matching.block import BLOCK_SIZE, Block, Identity
-from edge_vein.office.logbook import Logbook, Row
-from edge_vein.office.operations import Operations
-from edge_vein.office.site import Site
-from edge_vein.people.person import Finger, Person
-from edge_vein.storage.records import pack_frame
-from edge_vein.storage.state import RECORDS_FILE, existing_store
+from edge_vein.capture.images import to_jpeg
+from edge_vein.directory.controller import Actor, Controller
+from edge_vein.directory.directory import Directory
+from edge_vein.directory.operations.people import set_password
+from edge_vein.recognition.gallery import BLOCK_SIZE
+from edge_vein.storage.files import RECORDS_FILE
+from edge_vein.storage.record_file import RecordFile, Row, record_id
 from edge_vein.synthesis.people import captures
 from edge_vein.terminal.virtual_door import CONFIG, VirtualDoor
 from vein_bridge.panel import Signal
@@ -38,43 +38,45 @@ _ROUNDS = 10
 
 
 def fill_store(door: VirtualDoor, people: int) -> None:
-    """One block of real fingers, repeated under other names. Only the member has a finger of their own."""
+    """One block of real fingers, and disguised copies of it. The member has a finger of their own."""
     with Recognizer.open(door.state) as recognizer:
-        fingers = [captures(Sensor(), 2024, number, 3) for number in range(BLOCK_SIZE)]
-        model = Block([Identity("", [recognizer.encode(image) for image in images]) for images in fingers])
-    frames = [[pack_frame(read_grey(image), Sensor()) for image in images] for images in fingers]
-    with closing(existing_store(door.state, None)) as store, store.transaction(writing=True):
-        for block in range(people // BLOCK_SIZE):
-            members = []
-            for number, (twin, kept) in enumerate(
-                zip(model.members, frames, strict=True), block * BLOCK_SIZE
-            ):
-                name = f"Person {number}"
-                members.append(Identity(name, twin.templates))
-                store.put_person(
-                    Person(name, card=f"1:{number}", schedule="Mon-Fri", fingers=(Finger(name),))
-                )
-                store.add(members[-1], name, block, kept)
-            store.set_head(block, Block(members, model.fit))
+        for number in range(BLOCK_SIZE):
+            recognizer.enroll(f"Person {number}", captures(Sensor(), 2024, number, 3))
+    multiply(door.state, people)
     member = captures(Sensor(), 2024, BLOCK_SIZE, 5)
     for number, image in enumerate(member[3:]):
         (door.folder / f"probe-{number}.jpg").write_bytes(to_jpeg(image))
-    with closing(Site(door.state)) as site:
-        Operations(site, "benchmark").enroll("member", member[:3], admin=True)
-        Operations(site, "benchmark").set_password("member", _PASSWORD)
+    with Recognizer.open(door.state) as recognizer:
+        recognizer.enroll("member", member[:3], admin=True)
+    with closing(Controller(door.state)) as controller:
+        set_password(Actor(controller, "benchmark"), "member", _PASSWORD)
 
 
-def fill_records(door: VirtualDoor, people: int, records: int) -> None:
-    chance, start = random.Random(0), time.time() - 300 * 86400
+def ids_by_name(door: VirtualDoor) -> dict[str, str]:
+    with closing(Directory.open(door.state)) as directory:
+        return {person.name: id for id, person in directory.snapshot.people.items()}
+
+
+def fill_records(door: VirtualDoor, records: int) -> None:
+    chance, start, ids = random.Random(0), time.time() - 300 * 86400, list(ids_by_name(door).values())
 
     def row(number: int) -> Row:
         kind = chance.choices(["granted", "door opened", "door closed", "denied"], [3, 3, 3, 1])[0]
-        person = f"Person {chance.randrange(people)}" if kind == "granted" else None
-        return start + number * 300 * 86400 / records, kind, person, "no match" * (kind == "denied"), None, ""
+        at, person = start + number * 300 * 86400 / records, chance.choice(ids) if kind == "granted" else None
+        return Row(
+            record_id(at, chance.randbytes(6).hex()),
+            "",
+            at,
+            kind,
+            person,
+            "no match" * (kind == "denied"),
+            None,
+            "",
+        )
 
-    Logbook.create(door.state / RECORDS_FILE)
-    with closing(Logbook(door.state / RECORDS_FILE)) as logbook:
-        logbook.add([row(n) for n in range(at, min(at + 1000, records))] for at in range(0, records, 1000))
+    RecordFile.create(door.state / RECORDS_FILE)
+    with closing(RecordFile(door.state / RECORDS_FILE)) as file:
+        file.add([map(row, range(records))])
 
 
 def time_command(label: str, *arguments: object) -> None:
@@ -108,7 +110,7 @@ class Browser:
         return reply.headers.get("Set-Cookie", "")
 
 
-def time_pages(browser: Browser, pid: int) -> None:
+def time_pages(browser: Browser, pid: int, ids: dict[str, str]) -> None:
     long_ago = time.time() - 250 * 86400
     day = time.strftime("%Y-%m-%d", time.localtime(long_ago))
     pages = [
@@ -117,7 +119,7 @@ def time_pages(browser: Browser, pid: int) -> None:
             "/people",
             "/people?page=150",
             "/people?q=son+77",
-            "/person?name=Person+7",
+            f"/person?id={ids['Person 7']}",
             "/backup",
             "/records",
         ),
@@ -133,8 +135,8 @@ def time_pages(browser: Browser, pid: int) -> None:
         cpu = 1000 * (cpu_seconds(pid) - cpu) / _ROUNDS
         print(f"{path:<58} median {np.median(times):4.0f} ms, worst {max(times):4.0f} ms, CPU {cpu:4.0f} ms")
     for label, path, form in (
-        ("Saving a person", "/person?name=Person+7", {"name": "Person 7", "suspended": "yes"}),
-        ("Erasing a person", "/person/erase?name=Person+8", {"sure": "on"}),
+        ("Saving a person", f"/person?id={ids['Person 7']}", {"name": "Person 7", "suspended": "yes"}),
+        ("Erasing a person", f"/person/erase?id={ids['Person 8']}", {"sure": "on"}),
     ):
         start = time.perf_counter()
         browser.ask(path, **form)
@@ -162,7 +164,7 @@ def time_door(label: str, door: VirtualDoor, browser: Browser, path: str = "", *
 
 def main(folder: Path, people: int, records: int) -> None:
     door, backup = VirtualDoor(folder), folder / "door.backup"
-    for fill, sizes in ((fill_store, [people]), (fill_records, [people, records])):
+    for fill, sizes in ((fill_store, [people]), (fill_records, [records])):
         # In another process, since a child's peak memory starts at its parent's.
         filler = multiprocessing.Process(target=fill, args=(door, *sizes))
         filler.start()
@@ -177,7 +179,7 @@ def main(folder: Path, people: int, records: int) -> None:
     door.config.write_text(f"{CONFIG}[records]\n[console]\nport = {port}\n")
     with door.running() as daemon:
         browser = Browser(port)
-        time_pages(browser, daemon.pid)
+        time_pages(browser, daemon.pid, ids_by_name(door))
         time_door("alone", door, browser)
         time_door("during an export of every record", door, browser, "/records.csv")
         time_door("during a backup", door, browser, "/backup", passphrase=_PASSWORD, again=_PASSWORD)

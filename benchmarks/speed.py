@@ -20,7 +20,7 @@ from timing import shown, timed
 
 from edge_vein import Recognizer, Sensor
 from edge_vein.capture.sensor import Framing, Modality
-from edge_vein.matching.block import BLOCK_SIZE
+from edge_vein.recognition.gallery import BLOCK_SIZE
 from edge_vein.synthesis.people import CAPTURES, captures, write_set
 
 _SEED, _NEWCOMERS_SEED = 2024, 2025

@@ -12,7 +12,7 @@ import numpy as np
 
 from edge_vein import Recognizer, Sensor
 from edge_vein.capture.images import read_grey, to_jpeg
-from edge_vein.office.site import Site
+from edge_vein.directory.controller import Controller
 from edge_vein.synthesis.people import captures
 from edge_vein.terminal.config import DoorConfig
 from edge_vein.terminal.loop import Terminal
@@ -79,9 +79,9 @@ class _TirelessVisitor:
 
 def long_run(door: VirtualDoor, probe: Path, presentations: int) -> None:
     outputs = door.folder / "long-run.jsonl"
-    with closing(Site(door.state)) as site:
+    with closing(Controller(door.state)) as controller:
         panel = VirtualPanel(door.folder / "no-inputs.txt", outputs)
-        terminal = Terminal(site, _TirelessVisitor(probe), panel, DoorConfig())
+        terminal = Terminal(controller, _TirelessVisitor(probe), panel, DoorConfig())
         for done in range(1, presentations + 1):
             for _ in range(6):
                 terminal.step()

@@ -10,12 +10,12 @@ from edge_vein.imaging.reasons import Reason
 __all__ = ["Decision", "EnrollmentError", "Reason", "Recognizer", "Sensor", "StoreError", "VeinError"]
 
 if TYPE_CHECKING:
+    from edge_vein.access.decision import Decision
     from edge_vein.capture.sensor import Sensor
-    from edge_vein.matching.gallery import Decision
     from edge_vein.recognizer import Recognizer
 else:
     # Imported on first use: their libraries take half a second to load, and some commands need none.
-    _HOMES = {"Decision": "matching.gallery", "Recognizer": "recognizer", "Sensor": "capture.sensor"}
+    _HOMES = {"Decision": "access.decision", "Recognizer": "recognizer", "Sensor": "capture.sensor"}
 
     def __getattr__(name: str) -> object:
         if name not in _HOMES:

@@ -9,6 +9,10 @@ class ImageError(VeinError):
     """A file or array that is not an image."""
 
 
+class NotFound(VeinError):
+    """No person or credential has that name or id."""
+
+
 class EnrollmentError(VeinError):
     """An enrolment was refused, and nothing was stored."""
 
@@ -23,6 +27,10 @@ class StoreBusy(StoreError):
 
 class StoreReplaced(StoreError):
     """The open store has another file in its place, or another model in it."""
+
+
+class WrongSetup(StoreError):
+    """The store is sound, but was made for another sensor or bundle than the one asked for."""
 
 
 class LastAdministrator(VeinError):

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import contextmanager, redirect_stdout
+from contextlib import closing, contextmanager, redirect_stdout
 from pathlib import Path
 
 from edge_vein.cli.main import main
@@ -102,13 +102,16 @@ def _touches_the_disk(function):
 
 
 if __name__ == "__main__":
-    from edge_vein import Recognizer
+    from edge_vein.api import in_process  # noqa: F401
     from edge_vein.cli import fingers, people, run, upkeep  # noqa: F401
-    from edge_vein.terminal.door_site import warm_up
+    from edge_vein.directory.directory import Directory
 
     # Forking spares each victim the imports and the loading of the matcher.
-    with tempfile.TemporaryDirectory() as scratch, Recognizer.open(scratch) as recognizer:
-        warm_up(recognizer)
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        closing(Directory.open(Path(scratch), create=True)) as directory,
+    ):
+        directory.matcher.pipeline.warm_up()
     for line in sys.stdin:
         command, calls_or_log = json.loads(line)
         runs_on = command[0] == "run"

@@ -6,14 +6,21 @@ import json
 import shutil
 import socket
 import time
-from argparse import Namespace
 from contextlib import closing, contextmanager
+from pathlib import Path
+from types import SimpleNamespace
 
-from edge_vein.cli import reach
+import cv2
+import numpy as np
+
+from edge_vein import Decision, Reason
+from edge_vein.api.client import is_running, to_daemon, zipped
+from edge_vein.api.in_process import to_controller
+from edge_vein.directory.controller import Actor, Controller
+from edge_vein.directory.directory import Directory
+from edge_vein.directory.operations import records
 from edge_vein.inference.bundle import DEFAULT_BUNDLE, MANIFEST
-from edge_vein.office.clerk import RecordsConfig
-from edge_vein.office.operations import Operations
-from edge_vein.office.site import Site
+from edge_vein.records.recorder import RecordsConfig
 from edge_vein.terminal.virtual_door import CONFIG, VirtualDoor
 
 PASSWORD = "correct horse battery"
@@ -34,11 +41,91 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def image_file(image):
+    return (
+        cv2.imencode(".png", image)[1].tobytes()
+        if isinstance(image, np.ndarray)
+        else Path(image).read_bytes()
+    )
+
+
+class Office:
+    """The routes, called by name as the command line calls them. `controller` is known only in process."""
+
+    def __init__(self, client, controller=None):
+        self.client, self.call, self.controller = client, client.call, controller
+        self.actor = controller and Actor(controller, "test")
+
+    def id_of(self, name):
+        return self.call("GET", "lookup", name=name)["id"]
+
+    def people(self):
+        return [SimpleNamespace(**person) for person in self.call("GET", "people")]
+
+    def person(self, name):
+        """The document itself."""
+        return self.controller.directory.current().find_person(name)
+
+    def add_person(self, details):
+        return self.call("POST", "people", details)["id"]
+
+    def change_person(self, name, details, force=False):
+        self.call("PATCH", f"people/{self.id_of(name)}", details, force=force)
+
+    def set_password(self, name, password):
+        self.call("PUT", "password", {"name": name, "password": password})
+
+    def remove(self, name, force=False):
+        found = self.call("GET", "lookup", name=name)
+        self.call(
+            "DELETE",
+            f"{'credentials' if found['kind'] == 'credential' else 'people'}/{found['id']}",
+            force=force,
+        )
+
+    def import_people(self, file):
+        return tuple(self.call("POST", "people.csv", file).values())
+
+    def export_people(self, file):
+        self.client.download("GET", "people.csv", file)
+
+    def enroll(self, name, images, admin=False, label="", duress=False):
+        body = zipped((f"picture {n}", image_file(image)) for n, image in enumerate(images))
+        return self.call("POST", "credentials", body, name=name, admin=admin, label=label, duress=duress)
+
+    def identify(self, image):
+        found = self.call("POST", "identify", image_file(image))
+        return Decision(found["accepted"], found["identity"], found["score"], Reason(found["reason"]))
+
+    def status(self):
+        return SimpleNamespace(**self.call("GET", "status"))
+
+    def records(self, search, size, after=None):
+        return records.page(self.actor, search, size, after)
+
+    def export_records(self, search, file):
+        self.client.download("GET", "records.csv", file, **search)
+
+    def backup(self, file, passphrase):
+        self.client.download("POST", "backup", file, passphrase=passphrase)
+        file.flush()
+
+    def restore(self, file, passphrase, **options):
+        return self.call("POST", "restore", file, passphrase=passphrase, **options)
+
+    def change_model(self, bundle):
+        self.call("PUT", "model", zipped(bundle.files.items()))
+
+
 @contextmanager
-def office_at(state, **limits):
+def office_at(state, zone=None, **limits):
     """With records, and no daemon."""
-    with closing(Site(state, records=RecordsConfig(**limits))) as site:
-        yield Operations(site, "test")
+    with closing(Controller(state, records=RecordsConfig(**limits), zone=zone)) as controller:
+        yield Office(to_controller(controller), controller)
+
+
+def directory_at(state):
+    return closing(Directory.open(state))
 
 
 def everything_in(folder):
@@ -69,9 +156,8 @@ class ManagedDoor(VirtualDoor):
     @property
     def office(self):
         """The running daemon's operations, as the command line reaches them."""
-        with reach.operations(Namespace(state=self.state, key_file=None)) as operations:
-            assert not isinstance(operations, Operations), "the daemon does not run"
-            return operations
+        assert is_running(self.state), "the daemon does not run"
+        return Office(to_daemon(self.state))
 
     def records(self, **search):
         """Oldest first, as (event, person, detail)."""

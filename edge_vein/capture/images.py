@@ -1,5 +1,6 @@
 """Any image, from a file or an array, as grey levels from 0 to 255."""
 
+import io
 from os import PathLike, fstat
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import PIL.Image
 
 from edge_vein.errors import ImageError
 
-Image = np.ndarray | str | PathLike[str]
+Image = np.ndarray | bytes | str | PathLike[str]
 
 SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 MIN_SIDE = 32
@@ -21,21 +22,32 @@ _FORMATS = ("BMP", "JPEG", "PNG", "PPM", "TIFF", "WEBP")
 def read_grey(image: Image) -> np.ndarray:
     if isinstance(image, np.ndarray):
         return _grey(image)
-    with Path(image).open("rb") as file:
-        try:
-            if fstat(file.fileno()).st_size > MAX_FILE_BYTES:  # the decoders take a file whole
-                raise ImageError(f"It is larger than {MAX_FILE_BYTES // 10**6} MB. Save it smaller.")
-            with PIL.Image.open(file, formats=_FORMATS) as picture:
-                _check_size(picture.height, picture.width)
-                picture.load()  # Pillow notices a cut-off file, but only OpenCV keeps 16 bits of colour
-            pixels = cv2.imdecode(np.fromfile(image, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
-            if pixels is None:
-                raise ImageError("Its encoding is not supported. Save it as PNG.")
-            return _grey(pixels)
-        except PIL.UnidentifiedImageError:
-            raise ImageError(f"{image} is not a BMP, JPEG, PGM, PNG, TIFF or WebP image.") from None
-        except (ImageError, OSError, SyntaxError, ValueError, PIL.Image.DecompressionBombError) as error:
-            raise ImageError(f"{image} cannot be read: {error}") from None
+    return decode(image, "The image") if isinstance(image, bytes) else decode(read_file(image), str(image))
+
+
+def decode(data: bytes, name: str) -> np.ndarray:
+    """`data` is an image file's content, and `name` is what an error calls it."""
+    try:
+        with PIL.Image.open(io.BytesIO(data), formats=_FORMATS) as picture:
+            _check_size(picture.height, picture.width)
+            picture.load()  # Pillow notices a cut-off file, but only OpenCV keeps 16 bits of colour
+        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
+        if pixels is None:
+            raise ImageError("Its encoding is not supported. Save it as PNG.")
+        return _grey(pixels)
+    except PIL.UnidentifiedImageError:
+        raise ImageError(f"{name} is not a BMP, JPEG, PGM, PNG, TIFF or WebP image.") from None
+    except (ImageError, OSError, SyntaxError, ValueError, PIL.Image.DecompressionBombError) as error:
+        raise ImageError(f"{name} cannot be read: {error}") from None
+
+
+def read_file(path: str | PathLike[str]) -> bytes:
+    with Path(path).open("rb") as file:
+        if fstat(file.fileno()).st_size <= MAX_FILE_BYTES:
+            data = file.read(MAX_FILE_BYTES + 1)  # a pipe or device does not tell its size
+            if len(data) <= MAX_FILE_BYTES:
+                return data
+    raise ImageError(f"{path} is larger than {MAX_FILE_BYTES // 10**6} MB. Save it smaller.")
 
 
 def to_jpeg(grey: np.ndarray) -> bytes:
@@ -44,7 +56,11 @@ def to_jpeg(grey: np.ndarray) -> bytes:
 
 
 def from_jpeg(jpeg: bytes) -> np.ndarray:
-    return _grey(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_GRAYSCALE))
+    if (
+        pixels := cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_GRAYSCALE) if jpeg else None
+    ) is None:
+        raise ImageError("That is not a JPEG image.")
+    return _grey(pixels)
 
 
 def _check_size(rows: int, columns: int) -> None:

@@ -7,6 +7,8 @@ import time
 from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,12 +16,15 @@ from tqdm import trange
 
 from edge_vein.capture.images import read_grey
 from edge_vein.capture.sensor import Sensor
+from edge_vein.directory.directory import Directory
 from edge_vein.imaging.region import cut_tissue, prepare
 from edge_vein.inference.bundle import NETWORK, Bundle
 from edge_vein.inference.inputs import input_of
 from edge_vein.matching.encoder import make_template
+from edge_vein.matching.score import DEFAULT_FALSE_ACCEPT_RATE
+from edge_vein.recognition.cache import pack_templates
+from edge_vein.recognition.ranking import rank
 from edge_vein.recognizer import Recognizer
-from edge_vein.storage.records import pack_templates
 from edge_vein.synthesis.people import captures
 
 _ROUNDS = 100
@@ -40,22 +45,25 @@ def bench(arguments: Namespace) -> None:
 
     with (
         tempfile.TemporaryDirectory() as state,
-        Recognizer.open(state, sensor, arguments.model, backend=arguments.backend) as recognizer,
+        closing(
+            Directory.open(Path(state), None, sensor, arguments.model, create=True, backend=arguments.backend)
+        ) as directory,
     ):
+        recognizer, pipeline = Recognizer(directory, DEFAULT_FALSE_ACCEPT_RATE), directory.matcher.pipeline
         for number in trange(arguments.identities, desc="enrol", leave=False, disable=None):
             *images, frame = captures(sensor, 2024, number, 4)
             recognizer.enroll(str(number), images)
         deadline = time.monotonic() + _ENGINE_SECONDS
-        while recognizer.network.starting and time.monotonic() < deadline:
+        while pipeline.network.starting and time.monotonic() < deadline:
             time.sleep(0.1)
-        backend = recognizer.network.name
+        backend = pipeline.network.name
         for _ in range(_ROUNDS):
             tissue = timed("find the region", cut_tissue, read_grey(frame), sensor)
             region = timed("flatten and check", prepare, tissue, sensor)
-            picture = input_of(region, recognizer.network.reads)
-            descriptors = timed(f"network ({backend})", recognizer.network.describe, picture)
+            picture = input_of(region, pipeline.network.reads)
+            descriptors = timed(f"network ({backend})", pipeline.network.describe, picture)
             template = timed("make the template", make_template, descriptors, region)
-            timed("match and name", recognizer.rank, template)
+            timed("match and name", rank, template, directory.matcher.gallery, pipeline.calibration)
             timed("frame to decision", recognizer.identify, frame)
     print(
         f"{platform.machine()}, {arguments.identities} identities, {frame.shape[1]}x{frame.shape[0]} frames"

@@ -7,10 +7,13 @@ from contextlib import ExitStack, closing, suppress
 from importlib.util import find_spec
 from pathlib import Path
 
+from edge_vein.api.client import is_running
 from edge_vein.capture.camera import Camera
 from edge_vein.capture.images import to_jpeg
 from edge_vein.capture.sensor import Sensor
 from edge_vein.cli.shell import ERROR
+from edge_vein.directory.directory import Directory
+from edge_vein.directory.operations.model import check_calibration
 from edge_vein.doctor import computer
 from edge_vein.doctor.findings import Caution, Findings, ask
 from edge_vein.doctor.inputs import Inputs
@@ -23,12 +26,11 @@ from edge_vein.imaging.region import REGION_SHAPES
 from edge_vein.inference.backends import open_backend
 from edge_vein.inference.bundle import NETWORK, Bundle
 from edge_vein.inference.gpu_process import GpuProcess
-from edge_vein.office.site import check_calibration
-from edge_vein.storage.state import STORE_FILE, existing_store
+from edge_vein.storage.setup import Model, Setup, bundle_of, load_model
+from edge_vein.storage.state import has_been_used, open_store
 from edge_vein.terminal.cameras import open_camera
 from edge_vein.terminal.config import Config
-from edge_vein.terminal.control.link import is_running
-from edge_vein.terminal.door_site import DoorSite
+from edge_vein.terminal.controller import DaemonController
 from edge_vein.terminal.meter import Meter
 from edge_vein.terminal.panels import has_door_contact, open_panel
 from edge_vein.terminal.rig import Rig, patiently
@@ -102,9 +104,10 @@ class _Doctor:
             self._check("aspect", lambda: optics.aspect(_PERSON_SECONDS))
 
     def _model(self) -> str:
-        bundle = self._kept_bundle() or Bundle.load(self._config.model and self._home / self._config.model)
-        bundle.check_reads(self._sensor)
-        check_calibration(bundle.manifest.calibration_for(self._sensor.modality))
+        named, kept = self._config.model, self._kept_model()
+        model = kept if kept is not None else load_model(self._home / named) if named else {}
+        (bundle := bundle_of(model)).check_reads(self._sensor)
+        check_calibration(Setup(self._sensor, model))
         open_backend(bundle, REGION_SHAPES[self._sensor.modality], "onnxruntime", self._home).close()
         self._bundle = bundle
         return f"{bundle.manifest.method} gives its reference outputs on onnxruntime"
@@ -131,29 +134,31 @@ class _Doctor:
                 raise Caution(f"The CPU serves, since {gpu.failure or 'the build does not end.'}")
         return "TensorRT gives the reference outputs"
 
-    def _kept_bundle(self) -> Bundle | None:
+    def _kept_model(self) -> Model | None:
         """The one that the daemon runs, which `edge-vein model` may have changed."""
-        site = DoorSite(self._config, self._home)
-        with suppress(VeinError), closing(existing_store(site.state, site.key_file)) as store:
-            self._sensor = store.sensor
-            return store.bundle
+        door = DaemonController(self._config, self._home)
+        with suppress(VeinError), closing(open_store(door.state, door.key_file)) as store:
+            self._sensor = store.setup.sensor
+            return store.setup.model
         return None  # the store's own check says why
 
     def _store(self) -> str:
-        state = self._home / self._config.state
-        if not (state / STORE_FILE).exists():
-            raise VeinError(f"There is none in {state} yet. Start the daemon once: it makes one.")
-        site = DoorSite(self._config.model_copy(update={"backend": "onnxruntime"}), self._home)
-        with site.open_recognizer() as store:
-            if not store.administrators():
-                raise VeinError(f"No administrator. Run: edge-vein enroll NAME --admin --state {state}")
-            return f"{len(store.identities())} enrolled"
+        door = DaemonController(self._config.model_copy(update={"backend": "onnxruntime"}), self._home)
+        if not has_been_used(door.state, door.key_file):
+            raise VeinError(f"There is none in {door.state} yet. Start the daemon once: it makes one.")
+        with closing(door.open_directory()) as directory:
+            snapshot, self._sensor = directory.snapshot, directory.sensor
+        if not any(map(snapshot.fingers, snapshot.administrators())):
+            raise VeinError(f"No administrator. Run: edge-vein enroll NAME --admin --state {door.state}")
+        return f"{snapshot.finger_count()} enrolled"
 
     def _clock(self) -> str:
-        clock = DoorSite(self._config, self._home).clock
-        if fault := clock.fault():
-            raise VeinError(fault)
-        return f"{clock.now():%Y-%m-%d %H:%M %Z}"
+        with closing(DaemonController(self._config, self._home)) as door:
+            with suppress(VeinError):  # the store's own check says why
+                door.opened = Directory.open(door.state, door.key_file)
+            if fault := door.clock.fault():
+                raise VeinError(fault)
+            return f"{door.clock.now():%Y-%m-%d %H:%M %Z}"
 
     def _pins(self) -> str:
         self._panel = self._devices.enter_context(closing(open_panel(self._config.panel, self._home)))

@@ -35,6 +35,7 @@ def _parser() -> argparse.ArgumentParser:
     details.add_argument("--schedule", help="as in 'Mon-Fri 08:00-18:00; Sat 22:00-06:00', or '' for always")
     details.add_argument("--expires", metavar="DATE", help="the last day, as in 2031-12-31, or '' for never")
     details.add_argument("--suspended", metavar="yes|no")
+    details.add_argument("--external-id", metavar="TEXT", help="as in a staff list; it lets two share a name")
     force.add_argument("--force", action="store_true", help="even if no administrator is left")
     backup.add_argument("file", metavar="FILE", type=path)
     backup.add_argument("--passphrase-file", metavar="FILE", type=path, required=True)
@@ -86,13 +87,13 @@ def _parser() -> argparse.ArgumentParser:
     add = command("identify", "fingers:identify", "find whose image this is", state, as_json)
     add("image", metavar="IMAGE", type=path)
 
-    add = command("verify", "fingers:verify", "check an image against one identity", state, as_json)
+    add = command("verify", "fingers:identify", "check an image against one identity", state, as_json)
     add("name", metavar="NAME")
     add("image", metavar="IMAGE", type=path)
 
-    command("users", "enquiries:users", "list every enrolled finger or hand", state, as_json)
+    command("users", "people:users", "list every enrolled finger or hand", state, as_json)
 
-    add = command("people", "enquiries:people", "list people and their details", state, as_json)
+    add = command("people", "people:listing", "list people and their details", state, as_json)
     add("--csv", action="store_true", help="print the CSV that `import` reads")
 
     add = command("add", "people:add", "add a person, to be enrolled later", state, details)
@@ -114,7 +115,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("name", metavar="NAME")
 
-    command("status", "enquiries:status", "show the door's state and faults", state, as_json)
+    command("status", "upkeep:status", "show the door's state and faults", state, as_json)
 
     add = command("records", "upkeep:records", "print the records as CSV, newest first", state)
     add("--person", metavar="NAME", default="")
@@ -125,7 +126,15 @@ def _parser() -> argparse.ArgumentParser:
     command("backup", "upkeep:backup", "write everyone and the records to an encrypted file", state, backup)
 
     add = command("restore", "upkeep:restore", "fill a state folder from a backup", state, backup)
-    add("--replace", action="store_true", help="even if people or logins that it lacks are lost")
+    add("--replace", action="store_true", help="even if that loses someone, or lets someone back in")
+    add("--preview", action="store_true", help="only show what would change")
+
+    command(
+        "accept-clock",
+        "upkeep:accept_clock",
+        "trust the clock, though the store has seen a later date",
+        state,
+    )
 
     add = command("model", "upkeep:model", "change the model, and encode everyone again", state)
     add("bundle", metavar="BUNDLE", type=path, nargs="?")

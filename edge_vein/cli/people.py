@@ -1,43 +1,89 @@
 """The commands that manage people."""
 
+import json
+import sys
 from argparse import Namespace
 from getpass import getpass
 
-from edge_vein.cli.reach import operations
+from edge_vein.cli.connection import connected
 from edge_vein.errors import VeinError
-from edge_vein.people.details import DETAILS
-from edge_vein.settings import read_secret
+
+_COLUMNS = ("name", "role", "card", "schedule", "expires", "suspended")
+
+
+def users(arguments: Namespace) -> None:
+    with connected(arguments) as door:
+        everyone = door.call("GET", "people")
+    listed = sorted((f["identity"], p["role"] == "administrator") for p in everyone for f in p["fingers"])
+    if arguments.json:
+        print(json.dumps([{"name": name, "admin": admin} for name, admin in listed]))
+    else:
+        print("".join(f"{name}\tadministrator\n" if admin else f"{name}\n" for name, admin in listed), end="")
+
+
+def listing(arguments: Namespace) -> None:
+    with connected(arguments) as door:
+        if arguments.csv:
+            door.download("GET", "people.csv", sys.stdout.buffer)
+        elif arguments.json:
+            print(json.dumps(door.call("GET", "people")))
+        else:
+            everyone = door.call("GET", "people")
+            print(*_COLUMNS, "fingers", sep="\t")
+            for person in everyone:
+                print(
+                    person["shown_as"],
+                    *(person[key] for key in _COLUMNS[1:]),
+                    len(person["fingers"]),
+                    sep="\t",
+                )
 
 
 def add(arguments: Namespace) -> None:
-    with operations(arguments) as door:
-        print(f"Added {door.add_person(_details(arguments))}.")
+    with connected(arguments, create=True) as door:
+        print(f"Added {door.call('POST', 'people', _details(arguments))['shown_as']}.")
 
 
 def change(arguments: Namespace) -> None:
-    with operations(arguments) as door:
-        print(f"Saved {door.change_person(arguments.person, _details(arguments), arguments.force)}.")
+    with connected(arguments) as door:
+        found = door.call("GET", "lookup", name=arguments.person)
+        if found["kind"] != "person":
+            raise VeinError(
+                f"No one named {arguments.person!r} is enrolled. Name a person, as in: edge-vein people"
+            )
+        person = door.call("PATCH", f"people/{found['id']}", _details(arguments), force=arguments.force)
+    print(f"Saved {person['shown_as']}.")
 
 
 def import_csv(arguments: Namespace) -> None:
-    with arguments.file.open("rb") as file, operations(arguments) as door:
-        print("Added {} and changed {}.".format(*door.import_people(file)))
+    from edge_vein.directory.spreadsheet import MAX_CSV_BYTES
+
+    with arguments.file.open("rb") as file, connected(arguments, create=True) as door:
+        counts = door.call("POST", "people.csv", file.read(MAX_CSV_BYTES + 1))
+    print(f"Added {counts['added']} and changed {counts['changed']}.")
 
 
 def password(arguments: Namespace) -> None:
-    with operations(arguments) as door:
-        typed = read_secret(arguments.password_file) if arguments.password_file else _typed_twice()
-        door.set_password(arguments.name, typed)
-    print(f"{arguments.name} can log in to the console.")
+    from edge_vein.settings import read_secret
+
+    typed = read_secret(arguments.password_file) if arguments.password_file else _typed_twice()
+    with connected(arguments, create=True) as door:
+        person = door.call("PUT", "password", {"name": arguments.name, "password": typed})
+    print(f"{person['shown_as']} can log in to the console.")
 
 
 def remove(arguments: Namespace) -> None:
-    with operations(arguments) as door:
-        door.remove(arguments.name, arguments.force)
-    print(f"Removed {arguments.name}.")
+    with connected(arguments) as door:
+        found = door.call("GET", "lookup", name=arguments.name)
+        path = "credentials" if found["kind"] == "credential" else "people"
+        others = door.call("DELETE", f"{path}/{found['id']}", force=arguments.force)["still_here"]
+    still = f", but the same person may still get in as {' and '.join(others)}" if others else ""
+    print(f"Removed {arguments.name}{still}.")
 
 
 def _details(arguments: Namespace) -> dict[str, str]:
+    from edge_vein.directory.details import DETAILS
+
     return {key: text for key in DETAILS if (text := getattr(arguments, key)) is not None}
 
 

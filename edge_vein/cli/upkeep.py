@@ -1,22 +1,41 @@
-"""The commands for the door as a whole: records, backup, restore and the model."""
+"""The commands for the door as a whole: status, records, backup, restore and the model."""
 
+import io
+import json
 import os
 import sys
 from argparse import Namespace
 from pathlib import Path
 
-from edge_vein.cli.reach import operations
+from edge_vein.api.client import zipped
+from edge_vein.cli.connection import connected
 from edge_vein.errors import VeinError
-from edge_vein.inference.bundle import Bundle
-from edge_vein.office.archive import GOOD_PASSPHRASE_LENGTH, MAGIC
 from edge_vein.settings import read_secret
+from edge_vein.storage.archive import GOOD_PASSPHRASE_LENGTH, MAGIC
 from edge_vein.storage.files import written_whole
+
+
+def status(arguments: Namespace) -> None:
+    with connected(arguments) as door:
+        fields = door.call("GET", "status")
+    if arguments.json:
+        return print(json.dumps(fields))
+    faults, warnings = fields.pop("faults"), fields.pop("warnings")
+    fields["running"] = "yes" if fields["running"] else "no"
+    lines = [*fields.items(), *((f"{part} fault", cause) for part, cause in faults.items())]
+    print("\n".join(f"{key}: {value}" for key, value in (*lines, *(("warning", text) for text in warnings))))
+
+
+def accept_clock(arguments: Namespace) -> None:
+    with connected(arguments) as door:
+        door.call("POST", "clock/accept")
+    print("The clock is trusted.")
 
 
 def records(arguments: Namespace) -> None:
     search = {key: getattr(arguments, key) for key in ("person", "kind", "since", "until")}
-    with operations(arguments) as door:
-        door.export_records(search, sys.stdout.buffer)
+    with connected(arguments) as door:
+        door.download("GET", "records.csv", sys.stdout.buffer, **search)
 
 
 def backup(arguments: Namespace) -> None:
@@ -29,8 +48,8 @@ def backup(arguments: Namespace) -> None:
         with path.open("rb") as old:
             if not MAGIC.startswith(old.read(len(MAGIC))):
                 raise VeinError(f"{path} exists and is not a backup. Name another file.")
-    with operations(arguments) as door, written_whole(path) as draft, draft.open("wb") as file:
-        fingers = door.backup(file, passphrase)
+    with connected(arguments) as door, written_whole(path) as draft, draft.open("wb") as file:
+        fingers = door.download("POST", "backup", file, passphrase=passphrase)["Fingers"]
     if len(passphrase) < GOOD_PASSPHRASE_LENGTH:
         print(f"A passphrase under {GOOD_PASSPHRASE_LENGTH} characters is easy to guess.", file=sys.stderr)
     print(f"Wrote {path}. Fingers or hands in it: {fingers}.")
@@ -38,15 +57,23 @@ def backup(arguments: Namespace) -> None:
 
 def restore(arguments: Namespace) -> None:
     passphrase = read_secret(arguments.passphrase_file)
-    with arguments.file.open("rb") as file, operations(arguments) as door:
-        fingers = door.restore(file, passphrase, arguments.replace)
-    print(f"Restored {arguments.state}. Fingers or hands in it: {fingers}.")
+    with arguments.file.open("rb") as opened, connected(arguments) as door:
+        file = opened if opened.seekable() else io.BytesIO(opened.read())  # it is read twice
+        plan = door.call("POST", "restore", file, passphrase=passphrase, preview=True)
+        lines = [*plan["changes"], *plan["objections"]] or ["No one changes."]
+        print(f"The backup was made at {plan['made']}, on {plan['door']}.", *lines, sep="\n  ", flush=True)
+        if not arguments.preview:
+            plan = door.call("POST", "restore", file, passphrase=passphrase, replace=arguments.replace)
+            print(f"Restored {arguments.state}. Fingers or hands in it: {plan['fingers']}.")
 
 
 def model(arguments: Namespace) -> None:
+    from edge_vein.storage.setup import load_model
+
     if [bool(arguments.bundle), arguments.shipped, arguments.undo].count(True) != 1:
         raise VeinError("Name a bundle, or --shipped, or --undo.")
-    bundle = None if arguments.undo else Bundle.load(arguments.bundle)
-    with operations(arguments) as door:
-        fingers = door.change_model(bundle, arguments.force)
+    files = load_model(arguments.bundle) if arguments.bundle else {}
+    with connected(arguments) as door:
+        body = zipped(files.items()) if files else b""
+        fingers = door.call("PUT", "model", body, undo=arguments.undo, force=arguments.force)["fingers"]
     print(f"Changed the model. Fingers or hands encoded again: {fingers}. To go back, use --undo.")

@@ -1,38 +1,33 @@
 """Guided enrolment. The camera is shown only while it collects placements, and only to whoever asked."""
 
 import base64
-import secrets
-import time
 
 import cv2
 import numpy as np
-from flask import Blueprint, abort, current_app, redirect, render_template, request, session, url_for
+from flask import Blueprint, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
 from edge_vein.capture.images import read_grey, to_jpeg
-from edge_vein.console.guard import operations, site
+from edge_vein.console.guard import actor, controller
+from edge_vein.directory.enrolment import NewFinger
+from edge_vein.directory.operations import at_sensor
 from edge_vein.imaging.pictures import stage_pictures
 from edge_vein.imaging.reasons import Unusable
-from edge_vein.office.requests import Enrolment
 
-UNWATCHED_SECONDS = 8  # a browser that has not asked for this long has gone
-_KEPT = 8
 _LONGEST_SIDE = 480
 pages = Blueprint("enrolment", __name__, url_prefix="/enrolment")
 
 
 @pages.post("/")
 def start() -> ResponseReturnValue:
-    person = site().recognizer.register.roll.person(request.args["name"])
+    snapshot = controller().snapshot
+    person = snapshot.person(request.args["id"])
+    fingers = snapshot.fingers(person)
     label = request.form.get("label", "").strip() or (
-        f"{site().recognizer.sensor.part} {len(person.fingers) + 1}" if person.fingers else ""
+        f"{controller().sensor.part} {fingers[-1].number + 1}" if fingers else ""
     )
-    enrolment = operations().start_enrolment(
-        person.name, label=label, duress="duress" in request.form, patience=UNWATCHED_SECONDS
-    )
-    key, recent = secrets.token_urlsafe(8), list(current_app.extensions.get("enrolments", {}).items())
-    current_app.extensions["enrolments"] = dict([*recent[-_KEPT:], ((session["token"], key), enrolment)])
-    return redirect(url_for(".page", key=key), 303)
+    wanted = NewFinger(person=person.id, label=label, duress="duress" in request.form)
+    return redirect(url_for(".page", key=at_sensor.start(actor(), wanted, session["token"]).id), 303)
 
 
 @pages.get("/<key>")
@@ -43,30 +38,24 @@ def page(key: str) -> str:
 @pages.get("/<key>/progress")
 def progress(key: str) -> ResponseReturnValue:
     enrolment = _find(key)
-    fields = {"placed": enrolment.placed, "needed": enrolment.needed, "advice": enrolment.advice}
-    if enrolment.done.done():
-        return fields | {"ended": True, "problem": str(enrolment.done.exception() or "")}
-    if not enrolment.abandoned:
-        enrolment.wanted_until = time.monotonic() + UNWATCHED_SECONDS
-    frame = enrolment.frame
+    fields, frame = enrolment.watch(), enrolment.frame
     return fields | ({} if frame is None else _pictures(frame))
 
 
 @pages.post("/<key>/cancel")
 def cancel(key: str) -> ResponseReturnValue:
     (enrolment := _find(key)).abandon()
-    return redirect(url_for("people.edit", name=enrolment.name), 303)
+    return redirect(url_for("people.edit", id=enrolment.wanted.person), 303)
 
 
-def _find(key: str) -> Enrolment:
-    found: Enrolment | None = current_app.extensions.get("enrolments", {}).get((session["token"], key))
-    return found or abort(404, "That enrolment is over.")
+def _find(key: str) -> at_sensor.Enrolment:
+    return at_sensor.find(actor(), key, session["token"])
 
 
 def _pictures(frame: np.ndarray) -> dict[str, str]:
     stages, fields = {}, {}
     try:
-        for stage, picture in stage_pictures(read_grey(frame), site().recognizer.sensor):
+        for stage, picture in stage_pictures(read_grey(frame), controller().sensor):
             stages[stage] = picture
     except Unusable as unusable:
         fields = {"advice": str(unusable.reason)} if unusable.present else {}

@@ -5,10 +5,10 @@ from contextlib import suppress
 from flask import Blueprint, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
-from edge_vein.console.guard import logins, operations
+from edge_vein.console.guard import actor, logins
 from edge_vein.console.logins import TooSoon
+from edge_vein.directory.operations import door, records
 from edge_vein.errors import VeinError
-from edge_vein.office.record import Record
 
 _LATEST = 8
 pages = Blueprint("entrance", __name__)
@@ -36,7 +36,7 @@ def logout() -> ResponseReturnValue:
 
 @pages.get("/")
 def status() -> str:
-    latest: list[Record] = []
+    latest: list[records.Shown] = []
     with suppress(VeinError, OSError):  # records that are off or at fault must not hide the status
-        latest, _ = operations().records({}, _LATEST)
-    return render_template("status.html", status=operations().status(), records=latest)
+        latest, _ = records.page(actor(), {}, _LATEST)
+    return render_template("status.html", status=door.status(actor()), records=latest)

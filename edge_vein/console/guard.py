@@ -9,9 +9,8 @@ from flask.typing import ResponseReturnValue
 from werkzeug import Response
 
 from edge_vein.console.logins import VIA, Logins
-from edge_vein.office.operations import Operations
-from edge_vein.office.site import Site
-from edge_vein.people.spreadsheet import MAX_CSV_BYTES
+from edge_vein.directory.controller import Actor, Controller
+from edge_vein.directory.spreadsheet import MAX_CSV_BYTES
 
 MAX_FORM_BYTES = 64_000
 MAX_BACKUP_BYTES = 4_000_000_000
@@ -30,21 +29,21 @@ _HEADERS = {
 }
 
 
-def site() -> Site:
-    return cast(Site, current_app.extensions["site"])
+def controller() -> Controller:
+    return cast(Controller, current_app.extensions["controller"])
 
 
 def logins() -> Logins:
     return cast(Logins, current_app.extensions["logins"])
 
 
-def operations() -> Operations:
-    return Operations(site(), VIA, g.administrator)
+def actor() -> Actor:
+    return Actor(controller(), VIA, g.administrator)
 
 
 def scratch_file() -> IO[bytes]:
     """In the state folder, since the service's own temporary folder is in memory."""
-    return SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=str(site().state))
+    return SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=str(controller().state))
 
 
 class UploadRequest(Request):
@@ -53,7 +52,7 @@ class UploadRequest(Request):
 
 
 def check_request() -> ResponseReturnValue | None:
-    g.administrator, trusted = logins().name_of(session.get("token", "")), _from_this_console()
+    g.administrator, trusted = logins().administrator(session.get("token", "")), _from_this_console()
     # First, since only this status makes the server hang up without reading the body.
     limit = MAX_FORM_BYTES + (_UPLOADS.get(request.endpoint or "", 0) if g.administrator and trusted else 0)
     if (request.content_length or 0) > limit or "Transfer-Encoding" in request.headers:

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 
 from werkzeug.security import check_password_hash, generate_password_hash
 
+from edge_vein.directory import names
+from edge_vein.directory.controller import Actor, Controller
+from edge_vein.directory.documents import Person
 from edge_vein.errors import VeinError
-from edge_vein.office.operations import Operations
-from edge_vein.office.record import Kind
-from edge_vein.office.site import Site
-from edge_vein.people import names, rules
+from edge_vein.records.record import Kind
 
 VIA = "console"
 IDLE_SECONDS = 30 * 60
@@ -31,65 +31,68 @@ class TooSoon(VeinError):
 
 @dataclass
 class _Session:
-    name: str
+    person: str
     password: str  # the hash: a new password ends every session
     seen_at: float
 
 
 class Logins:
-    def __init__(self, site: Site) -> None:
-        self._site = site
+    def __init__(self, controller: Controller) -> None:
+        self._controller = controller
         self._sessions: dict[str, _Session] = {}
         self._failures: dict[tuple[str, str], tuple[int, float]] = {}  # how many, and when the wait ends
         self._one_at_a_time = threading.Lock()  # or parallel guesses would all come before the first wait
 
     def log_in(self, name: str, password: str, address: str) -> str:
         """Returns the session's token."""
-        name = names.canonical(name)[: names.MAX_NAME_LENGTH + 1]
-        hashed, now = self.check(name, password, address), time.monotonic()
+        person, now = self.check(name, password, address), time.monotonic()
         token = secrets.token_urlsafe()
         live = {old: kept for old, kept in self._sessions.copy().items() if now - kept.seen_at < IDLE_SECONDS}
-        self._sessions = live | {token: _Session(name, hashed, now)}
-        Operations(self._site, VIA, name).record(Kind.LOGIN, detail=f"from {address}")
+        self._sessions = live | {token: _Session(person.id, person.password, now)}
+        Actor(self._controller, VIA, person.id).record(Kind.LOGIN, detail=f"from {address}")
         return token
 
-    def check(self, name: str, password: str, address: str) -> str:
-        """Returns the password's hash if it is right."""
-        keys = [("address", address), ("name", name)]
+    def check(self, name_or_id: str, password: str, address: str) -> Person:
+        """Returns whose password it is. It tells apart two administrators who share a name."""
+        name = names.key(name_or_id[: 2 * names.MAX_NAME_LENGTH])
         with self._one_at_a_time:
+            now, password = self._controller.clock.now(), unicodedata.normalize("NFC", password)
+            meant = [
+                person for person in self._controller.snapshot.people_called(name) if person.may_log_in(now)
+            ]
+            keys = [("address", address), ("name", names.key(meant[0].name) if meant else name)]
             if (wait := max(self._failures.get(key, (0, 0))[1] for key in keys) - time.monotonic()) > 0:
                 raise TooSoon(wait)
-            hashed, password = self._password_of(name), unicodedata.normalize("NFC", password)
-            if not hashed:
+            if not meant:
                 generate_password_hash(password)  # as slow as a real check, so the time gives no name away
-            elif check_password_hash(hashed, password):
-                for key in keys:
-                    self._failures.pop(key, None)
-                return hashed
+            for person in meant:
+                if check_password_hash(person.password, password):
+                    for key in keys:
+                        self._failures.pop(key, None)
+                    return person
             for key in keys:
                 self._count_failure(key)
-        # What was typed as a name may be a password, so only a known one is recorded.
-        Operations(self._site, VIA).record(Kind.LOGIN_REFUSED, name if hashed else None, f"from {address}")
+        known = meant[0].id if len(meant) == 1 else None
+        Actor(self._controller, VIA).record(Kind.LOGIN_REFUSED, known, f"from {address}")
         raise VeinError("The name or the password is wrong.")
 
-    def name_of(self, token: str) -> str | None:
+    def administrator(self, token: str) -> str | None:
+        """The id of whoever is logged in with that token."""
         session, now = self._sessions.get(token), time.monotonic()
-        if (
-            session
-            and now - session.seen_at < IDLE_SECONDS
-            and self._password_of(session.name) == session.password
-        ):
-            session.seen_at = now
-            return session.name
+        if session and now - session.seen_at < IDLE_SECONDS:
+            person = self._controller.snapshot.people.get(session.person)
+            if (
+                person
+                and person.password == session.password
+                and person.may_log_in(self._controller.clock.now())
+            ):
+                session.seen_at = now
+                return person.id
         self.log_out(token)
         return None
 
     def log_out(self, token: str) -> None:
         self._sessions.pop(token, None)
-
-    def _password_of(self, name: str) -> str | None:
-        person = self._site.recognizer.register.roll.people.get(name)
-        return person.password if person and rules.may_log_in(person, self._site.clock.now()) else None
 
     def _count_failure(self, key: tuple[str, str]) -> None:
         count = self._failures.pop(key, (0, 0))[0] + 1

@@ -1,14 +1,18 @@
-"""The pages about people. A name goes in the query, where a slash is only text."""
+"""The pages about people. They act by id, so a page that was left open cannot act on someone else."""
 
 import io
+from functools import partial
 
 from flask import Blueprint, flash, g, redirect, render_template, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 
-from edge_vein.console.guard import logins, operations, site
+from edge_vein.access.limits import refusal_at_door
+from edge_vein.console.guard import actor, controller, logins
+from edge_vein.directory import names
+from edge_vein.directory.details import DETAILS, as_text
+from edge_vein.directory.operations import people
+from edge_vein.directory.spreadsheet import MAX_CSV_BYTES
 from edge_vein.errors import VeinError
-from edge_vein.people import names, rules
-from edge_vein.people.details import DETAILS, as_text
 
 PAGE = 50
 pages = Blueprint("people", __name__)
@@ -16,15 +20,15 @@ pages = Blueprint("people", __name__)
 
 @pages.get("/people")
 def listing() -> str:
-    search, page = (
-        names.canonical(request.args.get("q", "")).casefold(),
-        max(request.args.get("page", 1, int), 1),
-    )
-    everyone = site().recognizer.register.roll.people.values()
-    found = [person for person in everyone if search in person.name.casefold() or search == person.card]
-    found.sort(key=lambda person: person.name.casefold())
-    now = site().clock.now()
-    shown = [(person, rules.refusal(person, now)) for person in found[(page - 1) * PAGE : page * PAGE]]
+    search, page = names.key(request.args.get("q", "")), max(request.args.get("page", 1, int), 1)
+    snapshot, now = controller().snapshot, controller().clock.now()
+    keyed = sorted((names.key(person.name), id) for id, person in snapshot.people.items())
+    everyone = ((key, snapshot.people[id]) for key, id in keyed)
+    found = [p for key, p in everyone if search in key or search in (p.card, p.external_id.casefold())]
+    shown = [
+        (person, snapshot.fingers(person), refusal_at_door(person, snapshot, now))
+        for person in found[(page - 1) * PAGE : page * PAGE]
+    ]
     return render_template(
         "people.html", shown=shown, total=len(found), page=page, more=len(found) > page * PAGE
     )
@@ -32,18 +36,21 @@ def listing() -> str:
 
 @pages.route("/person", methods=["GET", "POST"])
 def edit() -> ResponseReturnValue:
-    name = request.args.get("name")
-    person = site().recognizer.register.roll.person(name) if name else None
+    snapshot, id = controller().snapshot, request.args.get("id")
+    person = snapshot.person(id) if id else None
+    page = partial(
+        render_template, "person.html", person=person, fingers=snapshot.fingers(person) if person else []
+    )
     if request.method != "POST":
-        return render_template("person.html", person=person, details=as_text(person) if person else {})
-    details = {key: request.form.get(key, "") for key in DETAILS}
+        return page(details=as_text(person) if person else {})
+    details = {key: request.form[key] for key in DETAILS if key in request.form}
     # Only what was edited is saved, so a page left open does not undo a suspension made elsewhere.
     edits = {key: text for key, text in details.items() if text != request.form.get(f"was_{key}")}
     try:
-        name = operations().change_person(name, edits) if name else operations().add_person(details)
+        saved = people.edit(actor(), id, edits) if id else people.add(actor(), details)
     except VeinError as error:
-        return render_template("person.html", person=person, details=details, problem=error), 400
-    return _done("Saved.", name)
+        return page(details=details, problem=error), 400
+    return _done("Saved.", saved.id)
 
 
 @pages.post("/person/password")
@@ -51,37 +58,42 @@ def password() -> ResponseReturnValue:
     logins().check(g.administrator, request.form["own"], request.remote_addr or "")
     if request.form["new"] != request.form["again"]:
         raise VeinError("The two passwords differ.")
-    name = site().recognizer.register.roll.person(request.args["name"]).name
-    operations().set_password(name, request.form["new"])
-    return _done("The password is set.", name)
+    with controller().lock:  # or the id of someone just erased would be taken for a new name
+        person = people.set_password(
+            actor(), controller().snapshot.person(request.args["id"]).id, request.form["new"]
+        )
+    return _done("The password is set.", person.id)
 
 
 @pages.post("/person/remove-finger")
 def remove_finger() -> ResponseReturnValue:
-    operations().remove_finger(request.args["identity"], keep_person=True)
-    return _done(f"The {site().recognizer.sensor.part} is removed.", request.args["name"])
+    others = people.remove_credential(actor(), request.args["finger"])
+    return _done(f"The {controller().sensor.part} is removed.{_still_here(others)}", request.args["id"])
 
 
 @pages.post("/person/erase")
 def erase() -> ResponseReturnValue:
     if "sure" not in request.form:
         raise VeinError("Tick the box to confirm. Nothing was erased.")
-    operations().remove(request.args["name"])
-    return _done("Erased for good.")
+    return _done(f"Erased for good.{_still_here(people.erase(actor(), request.args['id']))}")
 
 
 @pages.post("/people/import")
 def import_csv() -> ResponseReturnValue:
-    return _done("Added {} and changed {}.".format(*operations().import_people(request.files["file"].stream)))
+    data = request.files["file"].stream.read(MAX_CSV_BYTES + 1)
+    return _done("Added {} and changed {}.".format(*people.import_csv(actor(), data)))
 
 
 @pages.get("/people.csv")
 def export_csv() -> ResponseReturnValue:
-    operations().export_people(file := io.BytesIO())
-    file.seek(0)
+    file = io.BytesIO(b"".join(people.export_csv(actor())))
     return send_file(file, "text/csv", as_attachment=True, download_name="people.csv")
 
 
-def _done(message: str, name: str | None = None) -> ResponseReturnValue:
+def _still_here(others: list[str]) -> str:
+    return f" The same person may still get in as {' and '.join(others)}." if others else ""
+
+
+def _done(message: str, id: str | None = None) -> ResponseReturnValue:
     flash(message)
-    return redirect(url_for(".edit", name=name) if name else url_for(".listing"), 303)
+    return redirect(url_for(".edit", id=id) if id else url_for(".listing"), 303)

@@ -2,8 +2,9 @@
 
 from flask import Blueprint, Response, render_template, request
 
-from edge_vein.console.guard import operations
-from edge_vein.office.record import Kind
+from edge_vein.console.guard import actor
+from edge_vein.directory.operations import records
+from edge_vein.records.record import Kind
 
 PAGE = 50
 pages = Blueprint("records", __name__)
@@ -13,15 +14,15 @@ pages = Blueprint("records", __name__)
 def listing() -> str:
     at, number = request.args.get("at", type=float), request.args.get("number", type=int)
     after = (at, number) if at is not None and number and 0 < number < 2**63 else None
-    found, following = operations().records(_search(), PAGE, after)
+    found, following = records.page(actor(), _search(), PAGE, after)
     return render_template("records.html", records=found, following=following, search=_search(), kinds=Kind)
 
 
 @pages.get("/records.csv")
 def export_csv() -> Response:
     attachment = {"Content-Disposition": "attachment; filename=records.csv"}
-    return Response(operations().records_csv(_search()), mimetype="text/csv", headers=attachment)
+    return Response(records.export_csv(actor(), _search()), mimetype="text/csv", headers=attachment)
 
 
 def _search() -> dict[str, str]:
-    return {key: request.args[key] for key in ("person", "kind", "since", "until") if request.args.get(key)}
+    return {key: request.args[key] for key in records.SEARCH_KEYS if request.args.get(key)}

@@ -3,24 +3,21 @@
 import logging
 import socket
 import ssl
-import threading
 from collections.abc import Iterator
-from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
 
 from cheroot.server import HTTPConnection
 from cheroot.ssl.builtin import BuiltinSSLAdapter
-from cheroot.wsgi import Server
 
+from edge_vein.api.server import Server
 from edge_vein.console.app import create_app
 from edge_vein.console.certificate import fingerprint, make_certificate
 from edge_vein.console.config import ConsoleConfig
+from edge_vein.directory.controller import Controller
 from edge_vein.errors import VeinError
-from edge_vein.office.site import Site
 
 CERTIFICATE_FILE = "console.pem"
-_STOP_SECONDS = 2
 log = logging.getLogger("edge-vein")
 
 
@@ -46,13 +43,10 @@ class _Server(Server):
     ConnectionClass = _Connection
     max_request_header_size = 32_000
 
-    def error_log(self, msg: str = "", level: int = logging.INFO, traceback: bool = False) -> None:
-        log.debug("console: %s", msg)  # the default writes to stderr, for each dropped connection
-
 
 @contextmanager
-def serving(site: Site, config: ConsoleConfig, home: Path) -> Iterator[None]:
-    app = create_app(site, config)
+def serving(controller: Controller, config: ConsoleConfig, home: Path) -> Iterator[None]:
+    app = create_app(controller, config)
     # The queue is bounded, so that a flood of connections cannot use up the door's file descriptors.
     server = _Server(
         (str(config.listen), config.port),
@@ -63,34 +57,19 @@ def serving(site: Site, config: ConsoleConfig, home: Path) -> Iterator[None]:
         accepted_queue_size=64,
     )
     if config.tls:
-        server.ssl_adapter = _tls(site, config, home)
-    # Its threads are daemons only if their starter is, and a slow browser must not delay a restart.
-    listening: Future[None] = Future()
-    threading.Thread(target=_run, args=(server, listening), name="console", daemon=True).start()
-    listening.result()
-    log.info(
-        "The console is on port %d of %s, with%s TLS.", config.port, config.listen, "out" * (not config.tls)
-    )
-    try:
+        server.ssl_adapter = _tls(controller, config, home)
+    with server.running():
+        log.info(
+            "The console is on port %d of %s, with%s TLS.",
+            config.port,
+            config.listen,
+            "out" * (not config.tls),
+        )
         yield
-    finally:
-        stopping = threading.Thread(target=server.stop, daemon=True)
-        stopping.start()
-        stopping.join(_STOP_SECONDS)
 
 
-def _run(server: Server, listening: Future[None]) -> None:
-    try:
-        server.prepare()
-    except Exception as error:
-        listening.set_exception(error)
-    else:
-        listening.set_result(None)
-        server.serve()
-
-
-def _tls(site: Site, config: ConsoleConfig, home: Path) -> _Tls:
-    certificate = home / config.certificate if config.certificate else site.state / CERTIFICATE_FILE
+def _tls(controller: Controller, config: ConsoleConfig, home: Path) -> _Tls:
+    certificate = home / config.certificate if config.certificate else controller.state / CERTIFICATE_FILE
     if not config.certificate and not certificate.exists():
         make_certificate(certificate)
     try:

@@ -3,7 +3,7 @@
 from importlib.metadata import version
 
 from edge_vein.integrations.config import MqttConfig
-from edge_vein.office.record import ALARMS, Kind
+from edge_vein.records.record import ALARMS, Kind
 
 ENTRIES = (Kind.GRANTED, Kind.DENIED, Kind.EXIT, Kind.REMOTE_UNLOCK)
 UNLOCK = "UNLOCK"

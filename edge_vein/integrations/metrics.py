@@ -7,16 +7,16 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, star
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from edge_vein.directory.controller import Controller
 from edge_vein.integrations.config import MetricsConfig
-from edge_vein.office.record import DECISIONS, Kind, Record
-from edge_vein.office.site import Site
+from edge_vein.records.record import DECISIONS, Kind, Record
 
 _BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5)
 
 
 class Metrics(Collector):
-    def __init__(self, site: Site) -> None:
-        self._site, self._parts = site, {"camera", "clock", "panel", "records", "store"}
+    def __init__(self, controller: Controller) -> None:
+        self._controller, self._parts = controller, {"camera", "clock", "panel", "records", "store"}
         registry = self.registry = CollectorRegistry()
         self._decisions = Counter("edge_vein_decisions", "Presentations", ["outcome"], registry=registry)
         self._retries = Counter("edge_vein_retries", "Unusable pictures", ["reason"], registry=registry)
@@ -29,7 +29,7 @@ class Metrics(Collector):
             registry=registry,
         )
         people = Gauge("edge_vein_people", "People in the store", registry=registry)
-        people.set_function(lambda: len(site.recognizer.register.roll.people))
+        people.set_function(lambda: len(controller.snapshot.people))
         registry.register(self)
         for kind in DECISIONS:  # a series must exist at zero for its first increase to show
             self._decisions.labels(kind.value)
@@ -49,7 +49,7 @@ class Metrics(Collector):
             self._door.labels(record.kind.value).inc()
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        faults = self._site.faults
+        faults = self._controller.faults
         self._parts = self._parts | faults.keys()
         family = GaugeMetricFamily("edge_vein_fault", "1 while a part is at fault", labels=["part"])
         for part in sorted(self._parts):
@@ -58,10 +58,10 @@ class Metrics(Collector):
 
 
 @contextmanager
-def serving(site: Site, config: MetricsConfig) -> Iterator[None]:
-    metrics = Metrics(site)
+def serving(controller: Controller, config: MetricsConfig) -> Iterator[None]:
+    metrics = Metrics(controller)
     server, _ = start_http_server(config.port, str(config.listen), metrics.registry)
-    site.listeners.append(metrics.hear)
+    controller.listeners.append(metrics.hear)
     try:
         yield
     finally:

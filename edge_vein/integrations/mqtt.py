@@ -13,12 +13,12 @@ from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
+from edge_vein.directory.controller import Actor, Controller
+from edge_vein.directory.operations.door import unlock
 from edge_vein.errors import VeinError
 from edge_vein.integrations.config import MqttConfig
 from edge_vein.integrations.home_assistant import ENTRIES, UNLOCK, discovery, topic
-from edge_vein.office.operations import Operations
-from edge_vein.office.record import ALARMS, Record
-from edge_vein.office.site import Site
+from edge_vein.records.record import ALARMS, Record
 from edge_vein.settings import read_secret
 
 _KEEPALIVE_SECONDS = 5  # a stalled link ends within twice this, and takes its unread commands with it
@@ -32,8 +32,8 @@ log = logging.getLogger("edge-vein")
 class Bridge:
     """The loop only puts records in a queue. A thread of this class hands them to paho."""
 
-    def __init__(self, site: Site, config: MqttConfig, home: Path) -> None:
-        self._site, self._config = site, config
+    def __init__(self, controller: Controller, config: MqttConfig, home: Path) -> None:
+        self._controller, self._config = controller, config
         self._records: Queue[Record] = Queue(_BACKLOG)
         self._states: dict[str, str] = {}  # as last published on this connection
         self._stopping = threading.Event()
@@ -70,17 +70,21 @@ class Bridge:
 
     def _publish_record(self, record: Record) -> None:
         """An alarm waits for the broker. An entry is dropped, since a late one would mislead automations."""
-        alarm, at = record.kind in ALARMS, self._site.clock.local(record.at).isoformat(timespec="seconds")
-        event = {"event_type": record.kind, "person": record.person, "detail": record.detail, "time": at}
+        alarm, at = (
+            record.kind in ALARMS,
+            self._controller.clock.local(record.at).isoformat(timespec="seconds"),
+        )
+        person = self._controller.snapshot.name(record.person) or None
+        event = {"event_type": record.kind, "person": person, "detail": record.detail, "time": at}
         self._client.publish(
             topic(self._config, "alarm" if alarm else "entry"), json.dumps(event), int(alarm)
         )
 
     def _publish_states(self) -> None:
-        site, published = self._site, self._states
-        states = {"faults": json.dumps({"faults": sorted(site.faults)})}
-        if site.door_open is not None:
-            states["door"] = "open" if site.door_open else "closed"
+        controller, published = self._controller, self._states
+        states = {"faults": json.dumps({"faults": sorted(controller.faults)})}
+        if controller.door_open is not None:
+            states["door"] = "open" if controller.door_open else "closed"
         for leaf, state in states.items() - published.items():
             if self._client.is_connected():
                 self._client.publish(topic(self._config, leaf), state, retain=True)
@@ -88,30 +92,30 @@ class Bridge:
 
     def _connected(self, reason: ReasonCode) -> None:
         if reason.is_failure:
-            self._site.set_fault(
+            self._controller.set_fault(
                 "mqtt", f"The broker refused: {reason}. It must speak MQTT 5 and know the login."
             )
             return
         config, client = self._config, self._client
         log.info("Connected to the broker %s.", config.host)
-        self._site.set_fault("mqtt", None)
+        self._controller.set_fault("mqtt", None)
         if config.remote_unlock:
             client.subscribe(topic(config, "unlock"), options=_NEVER_RETAINED)
-        device = json.dumps(discovery(config, self._site.door_open is not None))
+        device = json.dumps(discovery(config, self._controller.door_open is not None))
         client.publish(f"{config.discovery_prefix}/device/{config.id}/config", device, retain=True)
         client.publish(topic(config, "availability"), "online", retain=True)
         self._states = {}
 
     def _away(self, how: str) -> None:
-        if not self._stopping.is_set() and "mqtt" not in self._site.faults:
-            self._site.set_fault(
+        if not self._stopping.is_set() and "mqtt" not in self._controller.faults:
+            self._controller.set_fault(
                 "mqtt",
                 f"The broker {self._config.host} {how}. Check the address, the network and any certificate.",
             )
 
     def _commanded(self, message: MQTTMessage) -> None:
         if self._config.remote_unlock and not message.retain and message.payload == UNLOCK.encode():
-            Operations(self._site, "MQTT").unlock()
+            unlock(Actor(self._controller, "MQTT"))
 
 
 def _new_client(config: MqttConfig, home: Path) -> Client:
@@ -130,9 +134,9 @@ def _new_client(config: MqttConfig, home: Path) -> Client:
 
 
 @contextmanager
-def serving(site: Site, config: MqttConfig, home: Path) -> Iterator[None]:
-    bridge = Bridge(site, config, home)
-    site.listeners.append(bridge.hear)
+def serving(controller: Controller, config: MqttConfig, home: Path) -> Iterator[None]:
+    bridge = Bridge(controller, config, home)
+    controller.listeners.append(bridge.hear)
     try:
         yield
     finally:

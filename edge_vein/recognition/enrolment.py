@@ -113,4 +113,4 @@ def _each(images: Iterable[Image | Sample] | Image) -> Iterable[Image | Sample]:
     """A path or one image's array must not be taken apart as if it were a list."""
     if isinstance(images, np.ndarray):
         return [images] if images.ndim < 3 or images.shape[2] <= 4 else images
-    return [images] if isinstance(images, str | PathLike) else images
+    return [images] if isinstance(images, bytes | str | PathLike) else images

@@ -96,7 +96,7 @@ class Pipeline:
         """None if the frame is no longer usable. Threads may call this side by side."""
         try:
             return describe_to_enrol(find_region(from_jpeg(kept_frame), self.sensor), self.network)
-        except Unusable:
+        except (ImageError, Unusable):
             return None
 
     def warm_up(self) -> None:

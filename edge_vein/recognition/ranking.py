@@ -82,7 +82,8 @@ def _best_of_each(values: np.ndarray, captures: np.ndarray) -> np.ndarray:
 
 def _votes(ids: list[str], strengths: np.ndarray, gallery: Gallery) -> np.ndarray:
     """Only the blocks of the strongest are asked. A stranger's vote is about 0 in any case."""
-    found, votes = dict(zip(ids, strengths, strict=True)), {}
+    found = dict(zip(ids, strengths, strict=True))
+    votes: dict[str, float] = {}
     for number in {gallery.block_of[ids[i]] for i in np.argsort(-strengths)[:_FAVOURITES]}:
         own = [member.id for member in gallery.blocks[number].members]
         outputs = elm.outputs(np.array([found.get(id, 0) for id in own]), gallery.blocks[number].head)

@@ -12,7 +12,7 @@ from edge_vein.errors import StoreError
 from edge_vein.storage.files import written_whole
 
 _KEY_BYTES = 32
-_NONCE_BYTES = 12
+NONCE_BYTES = 12
 
 
 class Cipher:
@@ -46,12 +46,13 @@ class Cipher:
             draft.write_bytes(self._key)
 
     def seal(self, data: bytes, *label: object) -> bytes:
-        nonce = os.urandom(_NONCE_BYTES)
-        return nonce + self._aes.encrypt(nonce, data, json.dumps(label).encode())
+        """The nonce goes last. SQLite can leave a copy of a large row's start behind, but not of its end."""
+        nonce = os.urandom(NONCE_BYTES)
+        return self._aes.encrypt(nonce, data, json.dumps(label).encode()) + nonce
 
     def unseal(self, sealed: bytes, *label: object) -> bytes:
         try:
-            return self._aes.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], json.dumps(label).encode())
+            return self._aes.decrypt(sealed[-NONCE_BYTES:], sealed[:-NONCE_BYTES], json.dumps(label).encode())
         except (InvalidTag, TypeError, ValueError):
             what = " ".join(map(str, label[:2]))
             raise StoreError(

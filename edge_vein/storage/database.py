@@ -2,14 +2,14 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from edge_vein.errors import StoreBusy, StoreError
 
 _PATIENCE_SECONDS = 15
 # Not write-ahead logging: its log would keep a removed person's pages.
-_PRAGMAS = "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA synchronous = EXTRA;"
+_PRAGMAS = "PRAGMA secure_delete = ON; PRAGMA synchronous = EXTRA;"
 
 
 class Database:
@@ -32,22 +32,42 @@ class Database:
 
     @contextmanager
     def transaction(self, *, writing: bool = False, patient: bool = True) -> Iterator[None]:
-        with self._explained(), self.db:
-            self.db.execute(f"PRAGMA busy_timeout = {1000 * _PATIENCE_SECONDS * patient}")
-            self.db.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+        """One that is begun inside another joins it."""
+        with self._explained():
+            if self.db.in_transaction:
+                yield
+                return
+            with self.db:
+                self.db.execute(f"PRAGMA busy_timeout = {1000 * _PATIENCE_SECONDS * patient}")
+                self.db.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+                yield
+
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        """Keeps other writers out of a file that is to be replaced, unless it is too damaged to lock."""
+        try:
+            with self._explained():
+                self.db.execute(f"PRAGMA busy_timeout = {1000 * _PATIENCE_SECONDS}")
+                self.db.execute("BEGIN IMMEDIATE")
+        except StoreBusy:
+            raise
+        except StoreError:
+            pass
+        try:
             yield
+        finally:
+            self.db.rollback()
 
-    def _format(self) -> int:
-        return int(self.db.execute("PRAGMA user_version").fetchone()[0])
+    def format(self) -> int:
+        with self.transaction():
+            return int(self.db.execute("PRAGMA user_version").fetchone()[0])
 
-    def _check_format(self, latest: int) -> None:
-        if not 0 < (found := self._format()) <= latest:
-            cause = "a later release wrote it. Upgrade Edge Vein" if found > 0 else "it is empty or damaged"
-            raise StoreError(f"{self.path} has format {found}, not 1 to {latest}: {cause}.")
-
-    def extend(self, schema: str, format_number: int) -> None:
-        for statement in (*schema.split(";"), f"PRAGMA user_version = {format_number}"):
-            self.db.execute(statement)  # `executescript` would end the transaction
+    def check_format(self, wanted: int) -> None:
+        if (found := self.format()) != wanted:
+            cause = (
+                "a later release wrote it. Upgrade Edge Vein" if found > wanted else "it is empty or damaged"
+            )
+            raise StoreError(f"{self.path} has format {found}, not {wanted}: {cause}.")
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -56,3 +76,12 @@ class Database:
         except sqlite3.Error as error:
             kind = StoreBusy if "database is locked" in str(error) else StoreError
             raise kind(f"{self.path}: {error}.") from None
+
+
+def create_database(path: Path, schema: str, format_number: int) -> None:
+    """In a draft or a staging folder, where it does not count until it is whole."""
+    path.touch(0o600)
+    with closing(Database(path)) as new, new._explained():
+        new.db.executescript(
+            f"PRAGMA journal_mode = OFF; BEGIN; {schema}; PRAGMA user_version = {format_number}; COMMIT"
+        )

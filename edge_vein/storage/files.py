@@ -1,10 +1,15 @@
-"""Private files that survive a power cut whole or not at all."""
+"""The state folder's files, which are private, and survive a power cut whole or not at all."""
 
 import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+STORE_FILE = "store.sqlite"
+KEY_FILE = "store.key"
+RECORDS_FILE = "records.sqlite"
+LOCK_FILE = "daemon.lock"
 
 
 @contextmanager

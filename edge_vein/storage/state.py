@@ -1,88 +1,89 @@
-"""The state folder: made on first use, and bound to one sensor and one bundle."""
+"""The state folder: made on first use, and brought to the present format when it is opened."""
 
-import shutil
 from contextlib import suppress
-from os import PathLike
 from pathlib import Path
 
-from edge_vein.capture.sensor import Sensor
 from edge_vein.errors import StoreError, cause_of
-from edge_vein.inference.bundle import Bundle
 from edge_vein.storage.cipher import Cipher
-from edge_vein.storage.files import hand_over, locked, move_whole
-from edge_vein.storage.store import Store, setup_files
+from edge_vein.storage.files import (
+    KEY_FILE,
+    LOCK_FILE,
+    RECORDS_FILE,
+    STORE_FILE,
+    hand_over,
+    locked,
+    written_whole,
+)
+from edge_vein.storage.migrations import migrate
+from edge_vein.storage.setup import Setup
+from edge_vein.storage.staging import settle
+from edge_vein.storage.store import Store, new_id
 
-STORE_FILE = "store.sqlite"
-KEY_FILE = "store.key"
-RECORDS_FILE = "records.sqlite"
-RESTORING = "restoring"  # a folder, in which a restore builds both files
+_RESERVE_FILE = "store.reserve"
+_RESERVE_BYTES = 2**19  # enough for the journal of a suspension, or of most erasures
 
 
-def open_store(
-    folder: Path, sensor: Sensor | None, model: str | PathLike[str] | None, key_file: Path | None
-) -> Store:
-    path, key_file = folder / STORE_FILE, key_file or folder / KEY_FILE
+def open_store(state: Path, key_file: Path | None = None, new: Setup | None = None) -> Store:
+    """Only with `new` may it make one: a mistyped folder must not look like a door with no one enrolled."""
+    key_file = key_file or state / KEY_FILE
     try:
-        bundle = None if model is None else Bundle.load(model)
-        settle(folder)
-        if not path.exists():
-            _create(path, key_file, sensor or Sensor(), bundle or Bundle.load())
-        store = Store(path, Cipher.load(key_file))
+        settle(state)
+        if not (state / STORE_FILE).exists():
+            _create(state, key_file, new)
+        cipher = Cipher.load(key_file)
+        migrate(state, cipher)
+        return Store(state / STORE_FILE, cipher)
     except (OSError, ValueError) as error:
-        raise StoreError(f"Cannot use the state folder {folder}: {cause_of(error)}") from None
-    if sensor and sensor != store.sensor:
-        conflict = f"a sensor with {store.sensor}, not {sensor}"
-    elif bundle and bundle.manifest != store.bundle.manifest:
-        conflict = f"another bundle than {model}"
-    else:
-        return store
-    store.close()
-    raise StoreError(f"{folder} was made for {conflict}. Leave that setting out, or use a new state folder.")
+        raise StoreError(f"Cannot use the state folder {state}: {cause_of(error)}") from None
 
 
-def existing_store(folder: Path, key_file: Path | None) -> Store:
-    check_exists(folder)
-    return open_store(folder, None, None, key_file)
+def has_been_used(state: Path, key_file: Path) -> bool:
+    """Whether it has a store, or shows that it had one. A draft is of a first store that was cut off."""
+    if (state / STORE_FILE).exists() or (state / RECORDS_FILE).exists():
+        return True
+    traces = (state / KEY_FILE).exists() or (state / LOCK_FILE).exists()
+    return traces and key_file.exists() and not (state / f"{STORE_FILE}.draft").exists()
 
 
-def check_exists(folder: Path) -> None:
-    """A mistyped folder must not look like a door where no one is enrolled."""
-    if not (folder / STORE_FILE).is_file():
-        raise StoreError(f"There is no store in {folder}. Check the path, or enrol someone first.")
+def discard_store(state: Path) -> None:
+    """One that was just made, and never used."""
+    for name in (STORE_FILE, KEY_FILE, _RESERVE_FILE):
+        (state / name).unlink(missing_ok=True)
 
 
-def settle(folder: Path) -> None:
-    """Completes or discards a restore that was cut off."""
-    if (folder / RESTORING).exists():
-        # It may be under way, or the disk read-only. The store is whole in both cases.
-        with suppress(OSError), locked(folder, wait=False):
-            end_restore(folder)
+def keep_reserve(state: Path) -> None:
+    """Sets room aside, so that someone can be kept out when the disk is full."""
+    reserve = state / _RESERVE_FILE
+    with suppress(OSError):
+        if not reserve.exists() or reserve.stat().st_size < _RESERVE_BYTES:
+            reserve.touch(0o600)
+            hand_over(state, reserve)
+            reserve.write_bytes(bytes(_RESERVE_BYTES))
 
 
-def end_restore(folder: Path) -> None:
-    """A restore has happened once its store has left the staging folder. Its records must then follow."""
-    staging = folder / RESTORING
-    if (staging / STORE_FILE).exists():
-        (staging / RECORDS_FILE).unlink(missing_ok=True)  # first, or a kill here would look like success
-    elif (staging / RECORDS_FILE).exists():
-        replace_database(staging / RECORDS_FILE, folder / RECORDS_FILE)
-    if staging.exists():
-        shutil.rmtree(staging)
+def release_reserve(state: Path) -> None:
+    with suppress(OSError):
+        (state / _RESERVE_FILE).unlink()
 
 
-def replace_database(new: Path, path: Path) -> None:
-    # SQLite would apply the old file's journal to the new file.
-    path.with_name(f"{path.name}-journal").unlink(missing_ok=True)
-    move_whole(new, path)
-
-
-def _create(path: Path, key_file: Path, sensor: Sensor, bundle: Bundle) -> None:
-    bundle.check_reads(sensor)
-    path.parent.mkdir(0o700, parents=True, exist_ok=True)
-    with locked(path.parent):
-        if not path.exists():  # another process may have got here first
+def _create(state: Path, key_file: Path, setup: Setup | None) -> None:
+    if setup:
+        state.mkdir(0o700, parents=True, exist_ok=True)
+    elif not has_been_used(state, key_file):
+        raise StoreError(f"There is no store in {state}. Check the path, or enrol someone first.")
+    with locked(state):
+        if (state / STORE_FILE).exists():  # another process got here first
+            return
+        if not setup or has_been_used(state, key_file):
+            raise StoreError(
+                f"There is no store in {state}, though there has been one. Put {STORE_FILE} back, or restore "
+                "a backup. To start again with no one, empty the folder."
+            )
+        cipher = Cipher.load(key_file) if key_file.exists() else Cipher()
+        with written_whole(state / STORE_FILE) as draft:
+            Store.create(draft, cipher, setup, new_id())
             if not key_file.exists():
-                Cipher().save(key_file)
-                hand_over(path.parent, key_file)
-            Store.create(path, Cipher.load(key_file), setup_files(sensor, bundle))
-            hand_over(path.parent, path)
+                cipher.save(key_file)
+                hand_over(state, key_file)
+            hand_over(state, draft)
+    keep_reserve(state)

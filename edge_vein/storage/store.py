@@ -1,111 +1,105 @@
-"""The store: one SQLite file with the sensor, the bundle and everyone enrolled."""
+"""The store: one SQLite file of sealed rows. docs/architecture.md describes its tables."""
 
-import hashlib
+import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing
-from functools import cached_property
-from itertools import groupby
+import secrets
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import Literal, NamedTuple
 
-from pydantic import TypeAdapter
-
-from edge_vein.capture.sensor import Sensor
-from edge_vein.errors import StoreError, StoreReplaced, VeinError
-from edge_vein.inference.bundle import MANIFEST, NETWORK, Bundle
-from edge_vein.matching.block import Block, Identity
-from edge_vein.people.person import Person, owners_among
-from edge_vein.storage import records
+from edge_vein.errors import StoreError, StoreReplaced
 from edge_vein.storage.cipher import Cipher
-from edge_vein.storage.database import Database
-from edge_vein.storage.files import written_whole
+from edge_vein.storage.database import Database, create_database
+from edge_vein.storage.setup import Setup
 
-FORMAT = 3
-PERSON = TypeAdapter(Person)
-_SENSOR = "sensor.json"
-_PREVIOUS = "previous/"
-_FORMAT_1 = """
-CREATE TABLE files (name TEXT PRIMARY KEY, sealed BLOB NOT NULL);
-CREATE TABLE identities (
-    id INTEGER PRIMARY KEY,
-    name TEXT NOT NULL UNIQUE,
-    admin INTEGER NOT NULL,
-    block INTEGER NOT NULL,
-    sealed BLOB NOT NULL
+FORMAT = 4
+Cache = Literal["templates", "heads"]
+_SCHEMA = """
+CREATE TABLE setup (part INTEGER PRIMARY KEY, sealed BLOB NOT NULL);
+CREATE TABLE documents (
+    kind TEXT NOT NULL, id TEXT PRIMARY KEY, revision INTEGER NOT NULL, sealed BLOB NOT NULL
 );
-CREATE TABLE frames (
-    name TEXT NOT NULL REFERENCES identities (name) ON DELETE CASCADE,
-    number INTEGER NOT NULL,
-    sealed BLOB NOT NULL,
-    PRIMARY KEY (name, number)
+CREATE TABLE captures (
+    id TEXT PRIMARY KEY, credential TEXT NOT NULL, door TEXT NOT NULL, at REAL NOT NULL, sealed BLOB NOT NULL
 );
-CREATE TABLE heads (block INTEGER PRIMARY KEY, sealed BLOB NOT NULL)
+CREATE INDEX by_credential ON captures (credential);
+CREATE TABLE templates (credentials TEXT PRIMARY KEY, sealed BLOB NOT NULL);
+CREATE TABLE heads (credentials TEXT PRIMARY KEY, sealed BLOB NOT NULL);
+CREATE TABLE local (name TEXT PRIMARY KEY, sealed BLOB NOT NULL)
 """
-# A later format comes with the first write that needs it, so an undone upgrade can still read the store.
-# Format 3 has the same tables, and keeps levels with each head.
-_FORMAT_2 = "CREATE TABLE people (name TEXT PRIMARY KEY, sealed BLOB NOT NULL)"
 
 
-def setup_files(sensor: Sensor, bundle: Bundle) -> dict[str, bytes]:
-    return {**bundle.files, _SENSOR: sensor.model_dump_json().encode()}
+class StoredDocument(NamedTuple):
+    kind: str
+    id: str
+    revision: int
+    body: str  # JSON
+
+
+class Capture(NamedTuple):
+    id: str
+    credential: str
+    door: str  # the one that took it, or was given the image
+    at: float
+    frame: bytes  # JPEG
+
+
+def new_id() -> str:
+    return secrets.token_hex(8)
+
+
+def door_document(id: str, name: str = "") -> StoredDocument:
+    return StoredDocument(
+        "door", id, 1, json.dumps({"id": id, "revision": 1, "name": name or f"door-{id[:4]}"})
+    )
 
 
 class Store(Database):
-    """Every method runs inside a `transaction`. An `owner` is the person whose record names an identity."""
+    """Every method runs inside a `transaction`."""
 
     @staticmethod
-    def create(path: Path, cipher: Cipher, files: Mapping[str, bytes]) -> None:
-        with written_whole(path) as draft, closing(Database(draft)) as new:
-            new.db.execute("PRAGMA journal_mode = OFF")  # this is a draft until it is whole
+    def create(path: Path, cipher: Cipher, setup: Setup, door: str) -> None:
+        create_database(path, _SCHEMA, FORMAT)
+        with closing(Store(path, cipher, blank=True)) as new:
+            new.db.execute("PRAGMA journal_mode = OFF")
             with new.transaction(writing=True):
-                new.extend(_FORMAT_1, 1)
-                _put_files(new, cipher, files)
+                new.set_setup(setup)
+                new.set_local("door", door.encode())
+                new.put_documents([door_document(door)])
 
-    def __init__(self, path: Path, cipher: Cipher) -> None:
-        self._cipher = cipher
-        self._opened_file = path.stat()
+    def __init__(self, path: Path, cipher: Cipher, *, blank: bool = False) -> None:
+        self.cipher, self._opened_file = cipher, path.stat()
         self._seen_version: int | None = None
+        self._latest = 0.0
         super().__init__(path)
         try:
             with self.transaction():
-                self._check_format(FORMAT)
-                self._read_setup()
+                self.check_format(FORMAT)
+                if not blank:
+                    self.read_setup()
         except BaseException:
             self.close()
             raise
 
-    @cached_property
-    def bundle(self) -> Bundle:
-        """Read on first use, so that a store whose bundle this release cannot run can be given another."""
-        try:
-            return Bundle.from_files(self._bundle_files)
-        except KeyError as error:
-            raise self._lost(error) from None
-        except VeinError as error:
-            raise StoreError(
-                f"{self.path}: {error} To keep everyone, run: edge-vein model --shipped"
-            ) from None
+    @contextmanager
+    def transaction(self, *, writing: bool = False, patient: bool = True) -> Iterator[None]:
+        with super().transaction(writing=writing, patient=patient):
+            # Writing dates the file by the clock. That must not make a clock that is behind look right.
+            if writing and (changed_at := self.changed_at()) > time.time() + 60:
+                self.set_changed_at(changed_at)
+            yield
 
-    def holds(self, bundle: Bundle) -> bool:
-        return bundle.files == self._bundle_files
+    def changed_at(self) -> float:
+        """The latest time that the store has seen. It needs no transaction."""
+        with suppress(OSError):  # a missing store is a fault of its own
+            return max(self._latest, self.path.stat().st_mtime)
+        return self._latest
 
-    def previous_bundle(self) -> Bundle | None:
-        """The one before the last change of model."""
-        files = self.files().items()
-        kept = {name.removeprefix(_PREVIOUS): data for name, data in files if name.startswith(_PREVIOUS)}
-        return Bundle.from_files(kept) if kept else None
-
-    def files(self) -> dict[str, bytes]:
-        rows = self.db.execute("SELECT name, sealed FROM files")
-        return {name: self._cipher.unseal(sealed, "file", name) for name, sealed in rows}
-
-    def set_bundle(self, bundle: Bundle) -> None:
-        """Every identity must then be rewritten, in the same transaction."""
-        previous = {_PREVIOUS + name: data for name, data in self._bundle_files.items()}
-        self.db.execute("DELETE FROM files")
-        _put_files(self, self._cipher, setup_files(self.sensor, bundle) | previous)
-        self._read_setup()
-        self.bundle = bundle
+    def set_changed_at(self, at: float) -> None:
+        self.set_local("changed at", str(at).encode())
+        self._latest = at
 
     def changed_elsewhere(self) -> bool:
         """Whether another connection has written since `mark_seen`."""
@@ -114,133 +108,110 @@ class Store(Database):
         if not os.path.samestat(self.path.stat(), self._opened_file):
             raise StoreReplaced(f"{self.path} was replaced while in use. Restart to open the new one.")
         changed = self._version() != self._seen_version
-        if changed and self._sealed_manifest() != self._opened_manifest:
-            raise StoreReplaced(f"The model in {self.path} was changed while in use. Restart to open it.")
+        if changed and self._sealed_listing() != self._opened_listing:
+            raise StoreReplaced(
+                f"The model or sensor in {self.path} was changed while in use. Restart to open it."
+            )
         return changed
 
     def mark_seen(self) -> None:
-        self._seen_version = self._version()
+        self._seen_version, self._latest = self._version(), float(self.local("changed at") or 0)
 
-    def people(self) -> dict[str, Person]:
-        """Those with a record. `Person.implied_by` gives the others."""
-        rows = self.db.execute("SELECT name, sealed FROM people") if self._format() > 1 else ()
-        return {
-            name: PERSON.validate_json(self._cipher.unseal(data, "record of", name)) for name, data in rows
-        }
+    def set_setup(self, setup: Setup) -> None:
+        """`setup` holds it once `read_setup` has followed the commit."""
+        self.db.execute("DELETE FROM setup")
+        sealed = [(n, self.cipher.seal(part, "setup, part", n)) for n, part in enumerate(setup.pack())]
+        self.db.executemany("INSERT INTO setup VALUES (?, ?)", sealed)
 
-    def blocks(self, people: Mapping[str, Person]) -> Iterator[tuple[int, Block]]:
-        """One at a time, so that a backup needs little memory."""
-        owners = owners_among(people)
-        rows = self.db.execute("SELECT block, name, admin FROM identities ORDER BY block, id").fetchall()
-        if lost := owners.keys() - {name for _, name, _ in rows}:
-            raise self._lost(f"the template of {min(lost)}")
-        for number, group in groupby(rows, key=lambda row: row[0]):
-            members = [self._identity(name, bool(admin), owners.get(name)) for _, name, admin in group]
-            sealed = self.db.execute("SELECT sealed FROM heads WHERE block = ?", (number,)).fetchone()
-            head = self._cipher.unseal(sealed[0] if sealed else b"", *_head_label(number, members))
-            yield number, Block(members, records.unpack_fit(head, members))
+    def read_setup(self) -> None:
+        rows = self.db.execute("SELECT sealed FROM setup ORDER BY part")
+        try:
+            self.setup = Setup.unpack(
+                [self.cipher.unseal(row[0], "setup, part", n) for n, row in enumerate(rows)]
+            )
+        except (LookupError, ValueError):
+            raise self.lost("its sensor or model") from None
+        self._opened_listing = self._sealed_listing()
+        self.door = (self.local("door") or b"").decode()
+        if not self.door:
+            raise self.lost("its door's id")
+        self._latest = float(self.local("changed at") or 0)
 
-    def names(self) -> list[str]:
-        return [name for (name,) in self.db.execute("SELECT name FROM identities")]
+    def documents(self) -> Iterator[StoredDocument]:
+        for kind, id, revision, sealed in self.db.execute("SELECT * FROM documents").fetchall():
+            yield StoredDocument(kind, id, revision, self.cipher.unseal(sealed, kind, id, revision).decode())
 
-    def serials(self) -> dict[str, int]:
-        """They rise in the order of enrolment."""
-        return dict(self.db.execute("SELECT name, id FROM identities"))
+    def put_documents(self, documents: Iterable[StoredDocument]) -> None:
+        rows = ((*label, self.cipher.seal(body.encode(), *label)) for *label, body in documents)
+        self.db.executemany("INSERT OR REPLACE INTO documents VALUES (?, ?, ?, ?)", rows)
 
-    def newest(self, count: int) -> list[str]:
-        return [
-            name
-            for (name,) in self.db.execute("SELECT name FROM identities ORDER BY id DESC LIMIT ?", (count,))
-        ]
+    def captures(self, credential: str | None = None) -> Iterator[Capture]:
+        """One credential's, or all."""
+        only = ("WHERE credential = ?", [credential]) if credential else ("", [])
+        for *label, sealed in self.db.execute(f"SELECT * FROM captures {only[0]} ORDER BY rowid", only[1]):
+            yield Capture._make([*label, self.cipher.unseal(sealed, "capture", *label)])
 
-    def frames(self, name: str) -> list[bytes]:
-        """An identity's enrolment frames, as JPEG."""
-        rows = self.db.execute("SELECT number, sealed FROM frames WHERE name = ? ORDER BY number", (name,))
-        return [self._cipher.unseal(sealed, "frame of", name, number) for number, sealed in rows]
+    def put_captures(self, captures: Iterable[Capture]) -> None:
+        labelled = (
+            ([id, credential, door, float(at)], frame) for id, credential, door, at, frame in captures
+        )
+        rows = ((*label, self.cipher.seal(frame, "capture", *label)) for label, frame in labelled)
+        self.db.executemany("INSERT INTO captures VALUES (?, ?, ?, ?, ?)", rows)
 
-    def add(
-        self,
-        identity: Identity,
-        owner: str | None,
-        block: int,
-        frames: Sequence[bytes],
-        serial: int | None = None,
-    ) -> None:
-        """Without a serial number, it becomes the newest."""
-        name, sealed = identity.name, self._sealed(identity, owner)
-        row = (serial, name, identity.admin, block, sealed)
-        self.db.execute("INSERT INTO identities VALUES (?, ?, ?, ?, ?)", row)
-        rows = [(name, n, self._cipher.seal(frame, "frame of", name, n)) for n, frame in enumerate(frames)]
-        self.db.executemany("INSERT INTO frames VALUES (?, ?, ?)", rows)
-
-    def rewrite(self, identity: Identity, owner: str | None) -> None:
-        row = (identity.admin, self._sealed(identity, owner), identity.name)
-        self.db.execute("UPDATE identities SET admin = ?, sealed = ? WHERE name = ?", row)
-
-    def remove(self, name: str) -> None:
-        self.db.execute("DELETE FROM identities WHERE name = ?", (name,))
-
-    def set_head(self, number: int, block: Block | None) -> None:
-        self.db.execute("DELETE FROM heads WHERE block = ?", (number,))
-        if block:
-            self._need_format(3)
-            sealed = self._cipher.seal(records.pack_fit(block.fit), *_head_label(number, block.members))
-            self.db.execute("INSERT INTO heads VALUES (?, ?)", (number, sealed))
-
-    def put_person(self, person: Person) -> None:
-        self._need_format(2)
-        sealed = self._cipher.seal(PERSON.dump_json(person), "record of", person.name)
-        self.db.execute("INSERT OR REPLACE INTO people VALUES (?, ?)", (person.name, sealed))
-
-    def remove_person(self, name: str) -> None:
-        self.db.execute("DELETE FROM people WHERE name = ?", (name,))
+    def erase_veins(self, credential: str) -> None:
+        self.db.execute("DELETE FROM captures WHERE credential = ?", (credential,))
+        self.db.execute("DELETE FROM templates WHERE credentials = ?", (credential,))
+        self.db.execute("DELETE FROM heads WHERE instr(credentials, ?)", (credential,))
 
     def scrub(self) -> None:
-        """Deleting zeroes a row, but not a copy of its name that a split of an index page left behind."""
-        self.db.execute("REINDEX")
+        """Deleting zeroes a row, but not a copy that a page split left behind. Emptying a table does."""
+        rows = self.db.execute("SELECT * FROM documents").fetchall()
+        self.db.execute("DELETE FROM documents")
+        self.db.executemany("INSERT INTO documents VALUES (?, ?, ?, ?)", rows)
 
-    def _need_format(self, needed: int) -> None:
-        if (found := self._format()) < needed:
-            self.extend(_FORMAT_2 if found == 1 else "", needed)
+    def cache_keys(self, cache: Cache, stamp: str) -> set[str]:
+        """A key is the ids of the credentials that the entry was made from, with spaces between."""
+        keys = self.db.execute(f"SELECT credentials FROM {cache}")
+        return {key for (key,) in keys} if self.local("stamp") == stamp.encode() else set()
 
-    def _read_setup(self) -> None:
-        files = self.files()
-        self.model_changed = any(name.startswith(_PREVIOUS) for name in files)
-        try:
-            self.sensor = Sensor.model_validate_json(files.pop(_SENSOR))
-            self._model = hashlib.sha256(files[NETWORK]).hexdigest()
-        except KeyError as error:
-            raise self._lost(error) from None
-        self._bundle_files = {name: data for name, data in files.items() if not name.startswith(_PREVIOUS)}
-        self._opened_manifest = self._sealed_manifest()
+    def cached(self, cache: Cache, stamp: str, key: str) -> bytes | None:
+        """None also for an entry that is damaged or has another stamp."""
+        row = self.db.execute(f"SELECT sealed FROM {cache} WHERE credentials = ?", (key,)).fetchone()
+        with suppress(StoreError):
+            return self.cipher.unseal(row[0], cache, key, stamp) if row else None
+        return None
 
-    def _sealed_manifest(self) -> object:
-        return self.db.execute("SELECT sealed FROM files WHERE name = ?", (MANIFEST,)).fetchone()
+    def update_cache(
+        self, cache: Cache, stamp: str, new: Iterable[tuple[str, bytes]], stale: Iterable[str]
+    ) -> None:
+        if self.local("stamp") != stamp.encode():
+            self.db.execute("DELETE FROM templates")
+            self.db.execute("DELETE FROM heads")
+            self.set_local("stamp", stamp.encode())
+        self.db.executemany(f"DELETE FROM {cache} WHERE credentials = ?", ((key,) for key in stale))
+        rows = ((key, self.cipher.seal(data, cache, key, stamp)) for key, data in new)
+        self.db.executemany(f"INSERT OR REPLACE INTO {cache} VALUES (?, ?)", rows)
 
-    def _lost(self, what: object) -> StoreError:
+    def local(self, name: str) -> bytes | None:
+        """What belongs to this door alone. It is in no backup, and a restore keeps it."""
+        row = self.db.execute("SELECT sealed FROM local WHERE name = ?", (name,)).fetchone()
+        return self.cipher.unseal(row[0], "note of", name) if row else None
+
+    def set_local(self, name: str, value: bytes) -> None:
+        sealed = self.cipher.seal(value, "note of", name)
+        self.db.execute("INSERT OR REPLACE INTO local VALUES (?, ?)", (name, sealed))
+
+    def copy_local(self, source: "Store") -> None:
+        """The stamp stays, since it describes this store's caches."""
+        for (name,) in source.db.execute("SELECT name FROM local WHERE name != 'stamp'").fetchall():
+            self.set_local(name, source.local(name) or b"")
+        self.set_changed_at(source.changed_at())
+
+    def lost(self, what: str) -> StoreError:
         return StoreError(f"{self.path} is damaged: it has lost {what}.")
+
+    def _sealed_listing(self) -> object:
+        return self.db.execute("SELECT sealed FROM setup WHERE part = 0").fetchone()
 
     def _version(self) -> int:
         return int(self.db.execute("PRAGMA data_version").fetchone()[0])
-
-    def _identity(self, name: str, admin: bool, owner: str | None) -> Identity:
-        (sealed,) = self.db.execute("SELECT sealed FROM identities WHERE name = ?", (name,)).fetchone()
-        packed = self._cipher.unseal(sealed, *self._label(name, admin, owner))
-        return Identity(name, records.unpack_templates(packed), admin)
-
-    def _sealed(self, identity: Identity, owner: str | None) -> bytes:
-        packed = records.pack_templates(identity.templates)
-        return self._cipher.seal(packed, *self._label(identity.name, identity.admin, owner))
-
-    def _label(self, name: str, admin: bool, owner: str | None) -> tuple[object, ...]:
-        """With the owner in it, a lost record is a fault, not a person without limits."""
-        return "template of", name, admin, self._model, *([owner] if owner else [])
-
-
-def _put_files(database: Database, cipher: Cipher, files: Mapping[str, bytes]) -> None:
-    sealed = ((name, cipher.seal(data, "file", name)) for name, data in files.items())
-    database.db.executemany("INSERT INTO files VALUES (?, ?)", sealed)
-
-
-def _head_label(number: int, members: Sequence[Identity]) -> tuple[object, ...]:
-    return "block", number, [member.name for member in members]

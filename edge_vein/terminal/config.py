@@ -9,7 +9,7 @@ from edge_vein.console.config import ConsoleConfig
 from edge_vein.inference.backends import Backend
 from edge_vein.integrations.config import MetricsConfig, MqttConfig
 from edge_vein.matching.score import DEFAULT_FALSE_ACCEPT_RATE
-from edge_vein.office.clerk import RecordsConfig
+from edge_vein.records.recorder import RecordsConfig
 from edge_vein.settings import Location, Settings
 from edge_vein.terminal.access_panel import AccessPanelConfig
 from edge_vein.terminal.cameras import CameraConfig

@@ -9,16 +9,17 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
+from edge_vein.api.client import is_running
+from edge_vein.directory.operations.door import warnings
 from edge_vein.errors import VeinError
-from edge_vein.office.record import Kind, Record
-from edge_vein.storage.files import locked
+from edge_vein.notify import notify
+from edge_vein.records.record import Kind, Record
+from edge_vein.storage.files import LOCK_FILE, locked
 from edge_vein.terminal.access_panel import AccessPanel
 from edge_vein.terminal.cameras import open_camera
 from edge_vein.terminal.config import Config
-from edge_vein.terminal.control.link import is_running
-from edge_vein.terminal.door_site import DoorSite
+from edge_vein.terminal.controller import DaemonController
 from edge_vein.terminal.loop import Terminal
-from edge_vein.terminal.notify import notify
 from edge_vein.terminal.panels import open_panel
 from edge_vein.terminal.services import serving
 
@@ -44,26 +45,34 @@ def run_daemon(config_file: Path) -> None:
         access = None
         if config.access_panel:
             access = parts.enter_context(closing(AccessPanel(config.access_panel, home, panel)))
-        site = parts.enter_context(closing(DoorSite(config, home)))
-        if not site.recognizer.administrators():
-            hint = "The button cannot enrol anyone yet. First run: edge-vein enroll NAME --admin --state %s"
-            log.warning(hint, site.state)
-        parts.enter_context(_only_daemon(site.state))
-        parts.enter_context(serving(site, config, home))
-        terminal = parts.enter_context(closing(Terminal(site, camera, panel, config.door, access)))
-        site.tell(Record(Kind.STARTED))
+        controller = parts.enter_context(closing(DaemonController(config, home)))
+        controller.start()
+        _advise(controller)
+        parts.enter_context(_only_daemon(controller.state))
+        parts.enter_context(serving(controller, config, home))
+        terminal = parts.enter_context(closing(Terminal(controller, camera, panel, config.door, access)))
+        controller.tell(Record(Kind.STARTED))
         sys.setswitchinterval(_SWITCH_SECONDS)
         notify("READY=1")
         _turn(terminal, stop)
+
+
+def _advise(controller: DaemonController) -> None:
+    if directory := controller.opened:
+        for warning in warnings(directory):
+            log.warning("%s", warning)
+        if not any(map(directory.snapshot.fingers, directory.snapshot.administrators())):
+            hint = "The button cannot enrol anyone yet. First run: edge-vein enroll NAME --admin --state %s"
+            log.warning(hint, controller.state)
 
 
 @contextmanager
 def _only_daemon(state: Path) -> Iterator[None]:
     with ExitStack() as held:
         try:
-            if not (state / "daemon.lock").exists():
-                (state / "daemon.lock").touch(0o600)
-            held.enter_context(locked(state / "daemon.lock", wait=False))
+            if not (state / LOCK_FILE).exists():
+                (state / LOCK_FILE).touch(0o600)
+            held.enter_context(locked(state / LOCK_FILE, wait=False))
         except BlockingIOError:
             raise _already_running(state) from None
         except OSError as error:  # a full or read-only disk must not keep people out

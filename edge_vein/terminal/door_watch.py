@@ -2,7 +2,7 @@
 
 import math
 
-from edge_vein.office.record import Kind
+from edge_vein.records.record import Kind
 
 _GRACE_SECONDS = 2  # a hand that pulls as the lock lets go, or a contact that reports late
 

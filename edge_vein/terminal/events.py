@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from edge_vein.matching.gallery import Decision
+from edge_vein.access.verdict import Verdict
+from edge_vein.recognition.pipeline import Sample
 from vein_bridge.panel import Signal
 
 
@@ -34,10 +33,8 @@ class Authorised:
 class Presented:
     """One presentation: everything between a finger's arrival and its lift."""
 
-    decision: Decision
-    by_admin: bool
-    frame: np.ndarray
-    refusal: str | None = None  # why the rules keep out someone who was recognised
+    verdict: Verdict
+    sample: Sample | None
 
 
 @dataclass(frozen=True)
@@ -57,17 +54,17 @@ class Tick:
 
 @dataclass(frozen=True)
 class Unlock:
-    identity: str | None  # None for the exit button or a command
+    person: str | None  # None for the exit button or a command
 
 
 @dataclass(frozen=True)
 class Enrol:
-    frames: tuple[np.ndarray, ...]
+    samples: tuple[Sample, ...]
 
 
 @dataclass(frozen=True)
 class Remove:
-    identity: str
+    credential: str
 
 
 Event = Pressed | ExitRequested | UnlockCommanded | Authorised | Presented | Faulted | Recovered | Tick

@@ -1,10 +1,10 @@
-"""The rules of the door, as a state machine that takes events and returns actions."""
+"""What the reader is waiting for, as a state machine that takes events and returns actions."""
 
 import math
-from enum import Enum, auto
 
-import numpy as np
-
+from edge_vein.access.verdict import Mode, Outcome, Verdict
+from edge_vein.directory.operations.at_sensor import PLACEMENTS
+from edge_vein.recognition.pipeline import Sample
 from edge_vein.terminal.events import (
     Action,
     Authorised,
@@ -21,41 +21,29 @@ from edge_vein.terminal.events import (
 )
 from vein_bridge.panel import Signal
 
-PLACEMENTS = 3
 FAILURES_BEFORE_PAUSE = 5
 PAUSE_SECONDS = 30
-
-
-class State(Enum):
-    READY = auto()
-    AUTHORISING_ENROLMENT = auto()
-    COLLECTING = auto()
-    AUTHORISING_REMOVAL = auto()
-    CHOOSING_REMOVAL = auto()
-    PAUSED = auto()
-
-
 _ONCE_AUTHORISED = {
-    State.AUTHORISING_ENROLMENT: (State.COLLECTING, Signal.PLACE),
-    State.AUTHORISING_REMOVAL: (State.CHOOSING_REMOVAL, Signal.CHOOSE_REMOVAL),
+    Mode.AUTHORISING_ENROLMENT: (Mode.COLLECTING, Signal.PLACE),
+    Mode.AUTHORISING_REMOVAL: (Mode.CHOOSING_REMOVAL, Signal.CHOOSE_REMOVAL),
 }
 
 
 class Machine:
     def __init__(self, step_timeout_s: float) -> None:
-        self.state = State.READY
+        self.mode = Mode.READY
         self._timeout_s = step_timeout_s
         self._deadline = math.inf
-        self._frames: tuple[np.ndarray, ...] = ()
+        self._samples: tuple[Sample, ...] = ()
         self._failures = 0
 
     @property
     def placed(self) -> int:
-        return len(self._frames)
+        return len(self._samples)
 
     def handle(self, event: Event, now: float) -> list[Action]:
         """`now` is in seconds, on a clock that never goes back."""
-        paused = self.state is State.PAUSED
+        paused = self.mode is Mode.PAUSED
         match event:
             case ExitRequested() | UnlockCommanded():
                 return [Unlock(None)]
@@ -65,57 +53,57 @@ class Machine:
                 return [Signal.PAUSED] if paused else self._reset(Signal.READY)
             case Authorised():
                 self._reset()
-                return self._await(State.COLLECTING, Signal.PLACE, now)
+                return self._await(Mode.COLLECTING, Signal.PLACE, now)
             # The event is dropped: a finger that came too late for an enrolment must not open the door.
-            case _ if now >= self._deadline:
+            case _ if self.overdue(now):
                 return self._reset(Signal.READY if paused else Signal.TIMED_OUT)
             case Pressed() | Presented() if paused:
                 return [Signal.PAUSED]
-            case Pressed(held) if self.state is State.READY:
-                state = State.AUTHORISING_REMOVAL if held else State.AUTHORISING_ENROLMENT
-                return self._await(state, Signal.SHOW_ADMIN, now)
+            case Pressed(held) if self.mode is Mode.READY:
+                mode = Mode.AUTHORISING_REMOVAL if held else Mode.AUTHORISING_ENROLMENT
+                return self._await(mode, Signal.SHOW_ADMIN, now)
             case Pressed():
                 return self._reset(Signal.CANCELLED)
-            case Presented() if event.decision.try_again:
-                return [Signal.TRY_AGAIN]
-            case Presented() if self.state is State.COLLECTING:
-                return self._collect(event, now)
-            case Presented() if self.state is State.CHOOSING_REMOVAL:
-                # Administrators are removed elsewhere, so the door never loses its last by a slip.
-                chosen = None if event.by_admin else event.decision.identity
-                return self._reset(Signal.REMOVAL_FAILED if chosen is None else Remove(chosen))
-            case Presented():
-                return self._judge(event, now)
+            case Presented(verdict, sample):
+                return self._follow(verdict, sample, now)
         return []
 
-    def _judge(self, presented: Presented, now: float) -> list[Action]:
-        if presented.refusal:  # no guess, so it does not count towards a pause
-            return self._reset(Signal.DENIED)
-        if presented.decision.accepted and self.state is State.READY:
+    def overdue(self, now: float) -> bool:
+        return now >= self._deadline
+
+    def _follow(self, verdict: Verdict, sample: Sample | None, now: float) -> list[Action]:
+        if verdict.outcome in (Outcome.GRANTED, Outcome.AUTHORISED):
             self._failures = 0
-            return [Unlock(presented.decision.identity), Signal.GRANTED]
-        if presented.decision.accepted and presented.by_admin:
-            self._failures = 0
-            return self._await(*_ONCE_AUTHORISED[self.state], now)
-        self._failures += 1
+        match verdict.outcome:
+            case Outcome.GRANTED if verdict.person:
+                return [Unlock(verdict.person.id), Signal.GRANTED]
+            case Outcome.TRY_AGAIN:
+                return [Signal.TRY_AGAIN]
+            case Outcome.AUTHORISED:
+                return self._await(*_ONCE_AUTHORISED[self.mode], now)
+            case Outcome.PLACED if sample:
+                self._samples += (sample,)
+                if len(self._samples) == PLACEMENTS:
+                    return self._reset(Enrol(self._samples))
+                return self._await(Mode.COLLECTING, Signal.PLACE, now)
+            case Outcome.ALREADY_ENROLLED:
+                return self._reset(Signal.ALREADY_ENROLLED)
+            case Outcome.REMOVE if verdict.credential:
+                return self._reset(Remove(verdict.credential.id))
+            case Outcome.NOT_REMOVABLE:
+                return self._reset(Signal.REMOVAL_FAILED)
+        self._failures += verdict.guess
         if self._failures < FAILURES_BEFORE_PAUSE:
             return self._reset(Signal.DENIED)
         self._failures = 0
-        self.state, self._deadline = State.PAUSED, now + PAUSE_SECONDS
+        self._reset()
+        self.mode, self._deadline = Mode.PAUSED, now + PAUSE_SECONDS
         return [Signal.DENIED, Signal.PAUSED]
 
-    def _collect(self, presented: Presented, now: float) -> list[Action]:
-        if presented.decision.accepted:
-            return self._reset(Signal.ALREADY_ENROLLED)
-        self._frames += (presented.frame,)
-        if len(self._frames) == PLACEMENTS:
-            return self._reset(Enrol(self._frames))
-        return self._await(State.COLLECTING, Signal.PLACE, now)
-
-    def _await(self, state: State, prompt: Signal, now: float) -> list[Action]:
-        self.state, self._deadline = state, now + self._timeout_s
+    def _await(self, mode: Mode, prompt: Signal, now: float) -> list[Action]:
+        self.mode, self._deadline = mode, now + self._timeout_s
         return [prompt]
 
     def _reset(self, *actions: Action) -> list[Action]:
-        self.state, self._deadline, self._frames = State.READY, math.inf, ()
+        self.mode, self._deadline, self._samples = Mode.READY, math.inf, ()
         return list(actions)

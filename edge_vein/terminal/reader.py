@@ -44,6 +44,10 @@ class Reader:
         stuck = min(self._veinless_frames, self._bad_frames) > _BAD_FRAMES_FOR_ADVICE
         return stuck or self._empty_frames >= _EMPTY_FRAMES_FOR_LIFT
 
+    @property
+    def awaiting_lift(self) -> bool:
+        return self._attempt is None
+
     def use(self, pipeline: Pipeline) -> None:
         """A finger that has had its decision gets no other from the new model."""
         self._pipeline, self._last_decided = pipeline, None

@@ -6,54 +6,61 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from functools import partial
 from pathlib import Path
 
+from edge_vein.api.server import serving_socket
+from edge_vein.directory.operations.records import forget_unrecorded
 from edge_vein.errors import VeinError
-from edge_vein.office.site import Site
 from edge_vein.terminal.config import Config
-from edge_vein.terminal.control import server
+from edge_vein.terminal.controller import DaemonController
 
 _WRITE_EVERY_SECONDS = 0.25
 _RETRY_EVERY_SECONDS = 2
 
 
 @contextmanager
-def serving(site: Site, config: Config, home: Path) -> Iterator[None]:
+def serving(controller: DaemonController, config: Config, home: Path) -> Iterator[None]:
     """Each library is imported only if its part is configured."""
     parts: dict[str, Callable[[], AbstractContextManager[None]]] = {
-        "command line": partial(server.serving, site, config.admin_group)
+        "command line": partial(serving_socket, controller, config.admin_group)
     }
     if config.metrics:
         from edge_vein.integrations import metrics
 
-        parts["metrics"] = partial(metrics.serving, site, config.metrics)
+        parts["metrics"] = partial(metrics.serving, controller, config.metrics)
     if config.mqtt:
         from edge_vein.integrations import mqtt
 
-        parts["mqtt"] = partial(mqtt.serving, site, config.mqtt, home)
+        parts["mqtt"] = partial(mqtt.serving, controller, config.mqtt, home)
     if config.console:
         from edge_vein.console import server as console
 
-        parts["console"] = partial(console.serving, site, config.console, home)
+        parts["console"] = partial(console.serving, controller, config.console, home)
     with ExitStack() as running:
         for part, start in parts.items():
-            running.enter_context(_kept_up(site, part, start))
-        running.enter_context(_repeating(1, lambda: site.set_fault("clock", site.clock.fault())))
-        running.enter_context(_repeating(_WRITE_EVERY_SECONDS, partial(_keep_records, site)))
+            running.enter_context(_kept_up(controller, part, start))
+        running.enter_context(_repeating(1, lambda: controller.set_fault("clock", controller.clock.fault())))
+        running.enter_context(_repeating(_RETRY_EVERY_SECONDS, controller.look_after_store))
+        running.enter_context(_repeating(_WRITE_EVERY_SECONDS, partial(_keep_records, controller)))
         yield
 
 
-def _keep_records(site: Site) -> None:
+def _keep_records(controller: DaemonController) -> None:
     try:
-        if not site.clock.fault():
-            site.clerk.age()  # first, since it frees room on a full disk
-        site.clerk.write()
+        aged = (
+            not controller.clock.fault() and controller.recorder.age()
+        )  # first, since it frees room on a full disk
+        controller.recorder.write()
+        if aged:
+            forget_unrecorded(controller)
     except (VeinError, OSError) as error:
-        site.set_fault("records", str(error))
+        controller.set_fault("records", str(error))
     else:
-        site.set_fault("records", None)
+        controller.set_fault("records", None)
 
 
 @contextmanager
-def _kept_up(site: Site, part: str, start: Callable[[], AbstractContextManager[None]]) -> Iterator[None]:
+def _kept_up(
+    controller: DaemonController, part: str, start: Callable[[], AbstractContextManager[None]]
+) -> Iterator[None]:
     """A mistake in the settings stops start-up. A busy port or a full disk is a fault, and is tried again."""
     down = False
 
@@ -63,13 +70,13 @@ def _kept_up(site: Site, part: str, start: Callable[[], AbstractContextManager[N
             with suppress(OSError, VeinError):
                 running.enter_context(start())
                 down = False
-                site.set_fault(part, None)
+                controller.set_fault(part, None)
 
     with ExitStack() as running:
         try:
             running.enter_context(start())
         except OSError as error:
-            down = site.set_fault(part, str(error))
+            down = controller.set_fault(part, str(error))
         with _repeating(_RETRY_EVERY_SECONDS, try_again):
             yield
 

@@ -7,18 +7,18 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import get_args
 
-import numpy as np
 import PIL.Image
 import pytest
 
 from edge_vein import Recognizer, Sensor, VeinError
+from edge_vein.api.client import zipped
 from edge_vein.capture.dataset import People
 from edge_vein.capture.images import read_grey
 from edge_vein.capture.sensor import Framing, Modality
 from edge_vein.cli import main as cli
 from edge_vein.cli.main import main
+from edge_vein.directory import enrolment
 from edge_vein.inference.backends import Backend
-from edge_vein.terminal.control.client import Daemon
 from edge_vein.terminal.virtual_door import VirtualDoor
 from operating import everything_in, renamed_bundle
 from vein_bridge.panel import Input
@@ -60,27 +60,27 @@ def test_enroll_decodes_each_image_once_and_names_those_that_are_unusable(
     monkeypatch.setattr(PIL.Image, "open", lambda file, **how: decoded.append(1) or open_image(file, **how))
     PIL.Image.new("L", (320, 240)).save(blank := tmp_path / "blank.png")
 
-    def enrol_twice(name, images, others):
+    def enrol_twice(name, images, others, here):
         decoded.clear()
         assert run("enroll", name, *images[:3], "--state", state)[0] == 0
         assert run("enroll", name, *others[:2], "--duress", "--state", state)[0] == 0
         status, printed = run("enroll", "cy", blank, "--state", state)
-        assert (status, len(decoded)) == (2, 6) and f"{blank}: " in printed
+        assert (status, len(decoded)) == (2, here) and f"{blank}: " in printed
 
-    enrol_twice("ada", *finger_files[:2])
+    enrol_twice("ada", *finger_files[:2], here=6)
     with VirtualDoor(tmp_path).running():
-        enrol_twice("bo", *finger_files[2:4])
+        enrol_twice("bo", *finger_files[2:4], here=0)
 
 
-def test_enroll_holds_only_so_many_images_in_memory(run, state, finger_files, monkeypatch):
-    given, enroll = [], Recognizer.enroll
-    monkeypatch.setattr(Recognizer, "enroll", lambda *call: given.extend(call[2]) or enroll(*call))
-    monkeypatch.setattr("edge_vein.cli.fingers._HELD_BYTES", read_grey(finger_files[0][0]).nbytes)
+def test_enroll_holds_only_so_many_decoded_images_in_memory(run, state, finger_files, monkeypatch):
+    given, choose = [], enrolment.choose_captures
+    monkeypatch.setattr(enrolment, "choose_captures", lambda *call: given.extend(call[1]) or choose(*call))
+    monkeypatch.setattr("edge_vein.api.fingers._DECODED_BYTES", read_grey(finger_files[0][0]).nbytes)
     assert (
         run("enroll", "ada", *finger_files[0][:3], "--state", state)[1]
         == "Enrolled ada from 3 of 3 images.\n"
     )
-    assert given[1:] == finger_files[0][1:3]
+    assert given[1:] == [file.read_bytes() for file in finger_files[0][1:3]]
 
 
 def test_errors_name_their_cause_and_exit_2(run, recognizer, state, tmp_path, finger_files):
@@ -193,9 +193,9 @@ def test_people_are_added_changed_imported_and_listed(run, recognizer, state, tm
 def test_onnxruntime_keeps_no_telemetry(recognizer, state, tmp_path):
     """It would store an identifier and its queue of events in the home folder."""
     (home := tmp_path / "home").mkdir()
-    command = [sys.executable, "-m", "edge_vein.cli.main", "users", "--state", state]
+    command = [sys.executable, "-m", "edge_vein.cli.main", "status", "--state", state]
     plain = {key: value for key, value in os.environ.items() if not key.startswith(("ORT_", "XDG_", "CI"))}
-    assert subprocess.check_output(command, env=plain | {"HOME": str(home)}) == b"ada\nbo\n"
+    assert b"model: veincode" in subprocess.check_output(command, env=plain | {"HOME": str(home)})
     assert not any(home.iterdir())
 
 
@@ -209,7 +209,11 @@ def test_commands_load_only_the_libraries_that_they_use(recognizer, state):
     servers = {"cheroot", "flask", "osdp", "paho", "prometheus_client", "werkzeug"}
     recognition = {"cv2", "numba", "numpy", "onnxruntime"}
     assert not libraries_loaded_by("--help") & (servers | recognition | {"pydantic"})
-    assert libraries_loaded_by("users", "--state", state) & (servers | recognition) == recognition
+    for command in (["users"], ["set", "bo", "--suspended", "yes"], ["remove", "bo"]):
+        assert libraries_loaded_by(*command, "--state", state) & (servers | recognition) == {
+            "flask",
+            "werkzeug",
+        }
     with VirtualDoor(state.parent).running():
         for command in ("users", "people", "status"):
             assert not libraries_loaded_by(command, "--state", state) & (servers | recognition)
@@ -241,8 +245,8 @@ def test_every_command_names_an_odd_path_and_exits_2(
 ):
     (secret := tmp_path / "secret").write_text("name\nlong enough\n")
     known = {"STATE": state, "IMAGE": finger_files[5][0], "SECRET": secret, "NEW": tmp_path / "new"}
-    on_a_state = ["users", "people", "status", "records", "add cy", "set bo", "remove bo", "model --undo"]
-    on_a_state += ["identify IMAGE", "verify bo IMAGE", "import SECRET", "password cy --password-file SECRET"]
+    on_a_state = ["users", "people", "status", "records", "set bo", "remove bo", "model --undo"]
+    on_a_state += ["identify IMAGE", "verify bo IMAGE"]
     on_a_state += ["backup NEW --passphrase-file SECRET"]
     inputs = [f"{command} --state ?" for command in on_a_state]
     inputs += [f"{command} --state STATE" for command in ("identify ?", "enroll cy ?", "model ?")]
@@ -253,7 +257,8 @@ def test_every_command_names_an_odd_path_and_exits_2(
     inputs += ["restore SECRET --passphrase-file ? --state NEW", "run --config ?", "doctor --config ?"]
     inputs += ["evaluate ?", "bench --model ?", "bench --sensor ?"]
     outputs = ["enroll cy IMAGE --state ?", "backup ? --passphrase-file SECRET --state STATE"]
-    outputs += ["synthesize ? --identities 1"]
+    outputs += ["synthesize ? --identities 1", "add cy --state ?", "import SECRET --state ?"]
+    outputs += ["password cy --password-file SECRET --state ?"]
     unnamed = ["import ? --state STATE", "restore ? --passphrase-file SECRET --state NEW"]
     before = everything_in(state)
     for command in inputs + outputs + unnamed:
@@ -277,10 +282,12 @@ def test_oversized_image_is_refused_without_a_warning(run, recognizer, state, tm
     assert status == 2 and "12000x12000" in printed and not recwarn
 
 
-def test_request_past_the_daemons_limit_stops_reading_images(state, tmp_path):
-    large = np.zeros((3000, 3000), np.uint8)
-    with pytest.raises(VeinError, match="11 million"):
-        Daemon(state).enroll("ada", [large, large, tmp_path / "never read.png"])
+def test_request_past_the_daemons_limit_stops_reading_images(monkeypatch):
+    monkeypatch.setattr("edge_vein.api.client.MAX_REQUEST_BYTES", 3_000_000)
+    files = iter([("large", bytes(1_500_000))] * 3)
+    with pytest.raises(VeinError, match="more than 3 MB"):
+        zipped(files)
+    assert len(list(files)) == 1
 
 
 def test_python_names_an_odd_path(recognizer, state, tmp_path, odd_paths):

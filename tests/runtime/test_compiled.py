@@ -11,7 +11,9 @@ from numba import config
 from numba.core import caching
 from numba.core.dispatcher import Dispatcher
 
+from edge_vein import Sensor
 from edge_vein.compiled import ForgivingCache
+from edge_vein.synthesis.people import captures
 
 
 @pytest.fixture
@@ -41,20 +43,20 @@ def test_every_loop_has_the_forgiving_cache():
 FIRST_DECISION = """
 import sys
 from numba.core.event import install_recorder
+from pathlib import Path
 from edge_vein import Recognizer
-from edge_vein.terminal.door_site import warm_up
+from edge_vein.directory.directory import Directory
 
-with Recognizer.open(sys.argv[1]) as recognizer:
-    warm_up(recognizer)
+with Recognizer(directory := Directory.open(Path(sys.argv[1])), 1e-4) as recognizer:
+    directory.matcher.pipeline.warm_up()
     with install_recorder("numba:compiler_lock") as loading:
         print(recognizer.identify(sys.argv[2]).identity, len(loading.buffer))
 """
 
 
-def test_first_person_at_a_large_door_waits_for_no_compiler(recognizer, state, fingers, finger_files):
-    with recognizer.register.changing():
-        for number in range(22):  # more than the shortlist
-            recognizer.enroll(str(number), fingers[2 + number % 18][number // 18])
+def test_first_person_at_a_large_door_waits_for_no_compiler(recognizer, state, finger_files):
+    for number in range(22):  # more than the shortlist
+        recognizer.enroll(str(number), captures(Sensor(), 7, 2 + number, 1))
     command = [sys.executable, "-c", FIRST_DECISION, state, finger_files[0][4]]
     assert subprocess.check_output(command, text=True) == "ada 0\n"
 

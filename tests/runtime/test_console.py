@@ -17,7 +17,7 @@ from edge_vein.console import logins
 from edge_vein.console.app import create_app
 from edge_vein.console.config import ConsoleConfig
 from edge_vein.console.server import CERTIFICATE_FILE, serving
-from edge_vein.people.spreadsheet import MAX_CSV_BYTES
+from edge_vein.directory.spreadsheet import MAX_CSV_BYTES
 from edge_vein.synthesis.people import captures
 from operating import AWKWARD_NAME, PASSWORD, everything_in, free_port, office_at
 
@@ -29,13 +29,13 @@ def office(recognizer, state):
     with office_at(state) as operations:
         operations.change_person("ada", {"role": "administrator"})
         operations.set_password("ada", PASSWORD)
-        operations.site.clerk.write()
+        operations.controller.recorder.write()
         yield operations
 
 
 @pytest.fixture
 def app(office):
-    return create_app(office.site, ConsoleConfig())
+    return create_app(office.controller, ConsoleConfig())
 
 
 @pytest.fixture
@@ -59,15 +59,19 @@ def log_in(client, name="ada", password=PASSWORD, address="127.0.0.1"):
     return client.post("/login", data=form, headers=OWN, environ_base={"REMOTE_ADDR": address})
 
 
-def every_route(app):
+def every_route(app, id):
     for rule in app.url_map.iter_rules():
         if rule.endpoint not in ("static", "entrance.login"):
             for method in rule.methods - {"HEAD", "OPTIONS"}:
-                yield method, rule.rule.replace("<key>", "x") + "?name=bo&identity=bo"
+                yield method, rule.rule.replace("<key>", "x") + f"?id={id}&finger={id}"
 
 
-def test_every_route_needs_a_login_and_this_origin(app, browser, state):
-    before, form, routes = everything_in(state), {"sure": "on", "name": "mallory"}, list(every_route(app))
+def test_every_route_needs_a_login_and_this_origin(app, browser, office, state):
+    before, form, routes = (
+        everything_in(state),
+        {"sure": "on", "name": "mallory"},
+        list(every_route(app, office.id_of("bo"))),
+    )
     assert len(routes) > 15
     for method, path in routes:
         assert app.test_client().open(path, method=method, data=form, headers=OWN).status_code == 401
@@ -129,23 +133,29 @@ def test_page_left_open_does_not_undo_a_suspension(browser, office):
     office.change_person("bo", {"suspended": "yes"})
     old = {"name": "bo", "role": "member", "card": "", "schedule": "", "expires": "", "suspended": "no"}
     form = old | {"card": "1:2"} | {f"was_{key}": text for key, text in old.items()}
-    assert browser.post("/person?name=bo", data=form, headers=OWN).status_code == 303
-    assert [(person.card, person.suspended) for person in office.people()][1] == ("1:2", True)
+    assert browser.post(f"/person?id={office.id_of('bo')}", data=form, headers=OWN).status_code == 303
+    assert [(person.card, person.suspended) for person in office.people()][1] == ("1:2", "yes")
 
 
 def test_removing_the_only_finger_keeps_the_person_to_enrol_again(browser, office):
-    assert browser.post("/person/remove-finger?name=bo&identity=bo", headers=OWN).status_code == 303
+    bo = office.people()[1]
+    assert (
+        browser.post(
+            f"/person/remove-finger?id={bo.id}&finger={bo.fingers[0]['id']}", headers=OWN
+        ).status_code
+        == 303
+    )
     assert [(person.name, len(person.fingers)) for person in office.people()] == [("ada", 1), ("bo", 0)]
-    assert "None yet" in browser.get("/person?name=bo").text
+    assert "None yet" in browser.get(f"/person?id={office.id_of('bo')}").text
 
 
 def test_forms_name_their_mistakes(browser, office):
     new = {"new": "a new password", "again": "a new password"}
     for path, form, status, cause in [
-        ("/person/erase?name=bo", {}, 400, "Tick the box"),
-        ("/person/erase?name=ada", {"sure": "on"}, 400, "no administrator"),
-        ("/person/password?name=ada", new | {"own": "wrong"}, 400, "password is wrong"),
-        ("/person/password?name=bo", new | {"own": PASSWORD}, 400, "Only administrators"),
+        (f"/person/erase?id={office.id_of('bo')}", {}, 400, "Tick the box"),
+        (f"/person/erase?id={office.id_of('ada')}", {"sure": "on"}, 400, "no administrator"),
+        (f"/person/password?id={office.id_of('ada')}", new | {"own": "wrong"}, 400, "password is wrong"),
+        (f"/person/password?id={office.id_of('bo')}", new | {"own": PASSWORD}, 400, "Only administrators"),
         ("/people/import", {"file": (io.BytesIO(b"name,role\ncy,\ndi,boss"), "a.csv")}, 400, "Row 3"),
         ("/people/import", {"file": (io.BytesIO(bytes(2 * MAX_CSV_BYTES)), "a.csv")}, 413, "too large"),
         ("/backup", {"passphrase": "short", "again": "short"}, 400, "12 characters"),
@@ -158,14 +168,17 @@ def test_forms_name_their_mistakes(browser, office):
 
 def test_default_is_loopback_and_a_strangers_upload_is_not_read(office, tmp_path):
     config = ConsoleConfig(port=free_port())
-    with serving(office.site, config, tmp_path), closing(HTTPConnection("127.0.0.1", config.port, 5)) as link:
+    with (
+        serving(office.controller, config, tmp_path),
+        closing(HTTPConnection("127.0.0.1", config.port, 5)) as link,
+    ):
         link.request("POST", "/restore", headers={"Content-Length": str(10**9)})
         assert (link.getresponse().status, str(config.listen), config.tls) == (413, "127.0.0.1", False)
 
 
 def test_anywhere_else_is_tls_and_silent_browsers_hold_up_no_other(office, state, tmp_path):
     config, trusting = ConsoleConfig(listen="0.0.0.0", port=free_port()), ssl.create_default_context()
-    with serving(office.site, config, tmp_path), ExitStack() as links:
+    with serving(office.controller, config, tmp_path), ExitStack() as links:
         trusting.load_verify_locations(state / CERTIFICATE_FILE)
         trusting.check_hostname = False
         for _ in range(5):
@@ -193,7 +206,7 @@ def test_pages_of_a_palm_reader_speak_of_hands(state):
         recognizer.enroll("ada", captures(palm, 7, 0, 1), admin=True)
     with office_at(state) as office:
         office.set_password("ada", PASSWORD)
-        log_in(client := create_app(office.site, ConsoleConfig()).test_client())
-        for path in ("/", "/person?name=ada", "/backup"):
+        log_in(client := create_app(office.controller, ConsoleConfig()).test_client())
+        for path in ("/", f"/person?id={office.id_of('ada')}", "/backup"):
             words = re.sub("<[^>]*>", "", client.get(path).text).lower()
             assert "hands" in words and "finger" not in words

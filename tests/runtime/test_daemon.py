@@ -167,14 +167,14 @@ def test_daemon_ends_when_its_store_is_replaced_so_that_a_restart_opens_it(tmp_p
 def test_bad_or_silent_callers_do_not_stop_the_door(tmp_path, finger_files, monkeypatch):
     door = door_with_admin(tmp_path, finger_files[0])
     monkeypatch.chdir(door.state)
-    wrong_size = {"call": "identify", "pictures": [{"columns": 7, "levels": "AAAAAA=="}]}
+    post = b"POST /api/v1/%s HTTP/1.1\r\nHost: door\r\nContent-Length: 2\r\n\r\n{}"
     with door.running(), socket.socket(socket.AF_UNIX) as silent:
         silent.connect("control.sock")
-        for request in (b"\xff", b"{}", b'{"call": "identify"}', json.dumps(wrong_size).encode()):
+        for request in (b"\xff\r\n", b"{}\r\n", post % b"identify", post % b"credentials", post % b"unlock"):
             with socket.socket(socket.AF_UNIX) as caller:
                 caller.connect("control.sock")
-                caller.sendall(request + b"\n")
-                assert list(json.loads(caller.recv(999))) == ["error"]
+                caller.sendall(request)
+                assert caller.recv(999).startswith(b"HTTP/1.1 40")
         assert door.present(finger_files[0][3]) is Signal.GRANTED
 
 

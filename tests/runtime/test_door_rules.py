@@ -88,7 +88,9 @@ def test_wrong_clock_refuses_only_the_time_limited_and_is_shown(door, finger_fil
     door.await_record("denied", "di", "the clock is wrong")
     until(lambda: metric("fault", part="clock") == 1)
     assert "Set the clock" in door.office.status().faults["clock"]
-    os.utime(door.state / "store.sqlite")
+    assert main(["add", "visitor", "--state", str(door.state)]) == 0
+    assert "clock" in door.office.status().faults and door.present(finger_files[4][5]) is Signal.DENIED
+    assert main(["accept-clock", "--state", str(door.state)]) == 0
     assert door.present(finger_files[4][4]) is Signal.GRANTED
     door.await_record("recovered", "", "clock")
 
@@ -159,14 +161,21 @@ def test_door_waits_for_neither_file_and_the_records_catch_up(door, finger_files
 def test_no_request_on_the_socket_stops_the_daemon(door, finger_files):
     chance = random.Random(0)
     values = ["", "nobody", 7, None, True, [], {"name": 1}, {"x": "y"}, "\ud800"]
+    calls = [
+        "POST backup",
+        "PUT model",
+        "PATCH people/nobody",
+        "POST identify",
+        "POST restore",
+        "PUT status",
+        "GET close",
+    ]
     for _ in range(150):
-        call = chance.choice(
-            ["backup", "change_model", "change_person", "identify", "restore", "status", "close"]
-        )
-        keys = chance.sample(["name", "details", "passphrase", "force", "self"], chance.randrange(1, 4))
+        keys = chance.sample(["name", "details", "replace", "force", "undo"], chance.randrange(1, 4))
+        given = {key: chance.choice(values) for key in keys}
         with pytest.raises(VeinError) as refusal:
-            door.office._ask(call, {key: chance.choice(values) for key in keys})
-        assert "stopped answering" not in str(refusal.value)
+            door.office.call(*chance.choice(calls).split(), given, **chance.choice([given, {}]))
+        assert "log may say why" not in str(refusal.value)
     assert door.present(finger_files[0][3]) is Signal.GRANTED
 
 

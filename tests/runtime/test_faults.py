@@ -4,30 +4,30 @@ import json
 import os
 import random
 import shutil
-import socket
 import sqlite3
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
+from http.client import HTTPConnection
+from urllib.parse import urlencode
 
 import numpy as np
 import pytest
 
 from edge_vein import Recognizer, VeinError
+from edge_vein.api.client import PREFIX, connect, zipped
 from edge_vein.inference.bundle import DEFAULT_BUNDLE, MANIFEST, NETWORK, Bundle
-from edge_vein.office import archive
 from edge_vein.settings import read_secret
-from edge_vein.storage.state import existing_store
-from edge_vein.terminal.control.link import socket_address
-from edge_vein.terminal.control.protocol import Picture, pack_bundle
+from edge_vein.storage import archive
+from edge_vein.storage.files import written_whole
 from killing import ForkedDoor, forker
-from operating import everything_in, office_at, renamed_bundle, until
+from operating import directory_at, everything_in, image_file, office_at, renamed_bundle, until
 from runtime.test_backup import FORMATS
 from runtime.test_inference_vectors import bundle  # noqa: F401
-from runtime.test_storage import sql
+from runtime.test_storage import COPY_A_CREDENTIAL, sql
 from vein_bridge.panel import Input, Signal
 
 KILLS = int(os.environ.get("EDGE_VEIN_KILLS", 16))
@@ -59,12 +59,20 @@ class Contents:
 def contents(state):
     """Unseals everything, so whatever is half written raises."""
     assert not (state / "restoring").exists()
-    with closing(existing_store(state, None)) as store, store.transaction():
-        members = [member for _, block in store.blocks(store.people()) for member in block.members]
-        assert all(len(m.templates) == len(store.frames(m.name)) == FRAMES for m in members)
-        assert store.db.execute("SELECT count(*) FROM frames").fetchone() == (FRAMES * len(members),)
-        assert [member.name for member in members if member.admin] == ["0"]
-        found = Contents(frozenset(m.name for m in members), store.bundle.manifest.template)
+    with directory_at(state) as directory, directory.store.transaction():
+        snapshot, store = directory.snapshot, directory.store
+        assert all(len(list(store.captures(id))) == FRAMES for id in snapshot.credentials)
+        assert (
+            len(list(store.captures())) == FRAMES * len(snapshot.people) == FRAMES * len(snapshot.credentials)
+        )
+        assert [person.name for person in snapshot.people.values() if person.admin] == ["0"]
+        matcher = directory.matcher
+        assert [len(member.templates) for member in matcher.gallery.members] == [FRAMES] * len(
+            snapshot.people
+        )
+        found = Contents(
+            frozenset(map(snapshot.name, snapshot.credentials)), matcher.pipeline.manifest.template
+        )
     for file in state.glob("*.sqlite"):
         with closing(sqlite3.connect(file)) as db:
             assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
@@ -100,7 +108,8 @@ def test_kills_lose_nothing_acknowledged_and_leave_nothing_half_written(
             name = max(now.names)
             return partial(door.office.remove, name), replace(now, names=now.names - {name})
         name = chance.choice(sorted(set("123456789") - now.names))
-        work = partial(door.office.enroll, name, fingers[int(name)][:FRAMES])
+        frame = fingers[int(name)][0]  # unmoved, since the vector model knows a finger in no other pose
+        work = partial(door.office.enroll, name, [frame, (0.9 * frame).astype(frame.dtype)])
         return work, replace(now, names=now.names | {name})
 
     possible, seconds, tally = {backed_up}, {}, Counter()
@@ -115,7 +124,7 @@ def test_kills_lose_nothing_acknowledged_and_leave_nothing_half_written(
                         Signal.SHOW_ADMIN,
                         Signal.DENIED,
                     )
-                    assert door.office.identify([fingers[0][0]]).identity == "0"
+                    assert door.office.identify(fingers[0][0]).identity == "0"
                 if number == KILLS:
                     break
                 operation = OPERATIONS[number % len(OPERATIONS)]
@@ -148,13 +157,12 @@ def test_kills_lose_nothing_acknowledged_and_leave_nothing_half_written(
     assert {moment for _, moment in tally} >= {"after", "mid-write"}
 
 
-def copy_a_template(state):
-    sql(state, "UPDATE identities SET sealed = (SELECT sealed FROM identities WHERE name = '1')")
+def copy_a_credential(state):
+    sql(state, COPY_A_CREDENTIAL)
 
 
-def change_the_bundle(state):
-    manifest = f"SELECT sealed FROM files WHERE name = '{MANIFEST}'"
-    sql(state, f"UPDATE files SET sealed = ({manifest}) WHERE name = '{NETWORK}'")
+def change_the_setup(state):
+    sql(state, "UPDATE setup SET sealed = (SELECT sealed FROM local LIMIT 1)")
 
 
 def cut_off(state):
@@ -173,23 +181,46 @@ def name_another_bundle(state):
     [
         (cut_off, "store.sqlite: database disk image is malformed"),
         (lambda state: (state / "store.key").unlink(), "store.key is missing"),
-        (change_the_bundle, f"file {NETWORK} is damaged or altered"),
-        (name_another_bundle, "was made for another bundle"),
-        (copy_a_template, "template of 0 is damaged or altered"),
+        (lambda state: (state / "store.sqlite").unlink(), "though there has been one"),
+        (change_the_setup, "setup, part 0 is damaged or altered"),
+        (copy_a_credential, "is damaged or altered"),
     ],
 )
-def test_damage_stops_start_up_with_its_cause_and_nothing_is_overwritten(parent, door, damage, cause):
+def test_damage_at_start_up_is_a_fault_that_leaves_the_exit_button_and_overwrites_nothing(
+    parent, door, finger_files, damage, cause
+):
+    def store_files():
+        return {name: data for name, data in everything_in(door.state).items() if name.startswith("store")}
+
+    sound = store_files()
     damage(door.state)
+    before = store_files()
+    with door.forked(parent):
+        assert door.next_signal() is Signal.FAULT and cause in door.office.status().faults["store"]
+        door.show_camera(finger_files[1][3], "lift", "absent.png")
+        door.give(Input.EXIT)
+        until(lambda: "camera works again" in door.log.read_text())
+        assert store_files() == before
+        for name in ("store.key", "store.sqlite"):
+            if before.get(name) != sound[name]:
+                with written_whole(door.state / name) as draft:
+                    draft.write_bytes(sound[name])
+        until(lambda: door.next_signal() is Signal.READY)
+        assert door.pulses_ms == [3000] and door.present(finger_files[1][4]) is Signal.GRANTED
+
+
+def test_settings_that_name_another_bundle_stop_start_up(parent, door):
+    name_another_bundle(door.state)
     before = everything_in(door.state)
     with door.forked(parent) as daemon:
-        until(lambda: door.log.exists() and cause in door.log.read_text())
+        until(lambda: door.log.exists() and "was made for another bundle" in door.log.read_text())
         assert daemon.wait() == 2
     assert "relay" not in (door.folder / "panel.jsonl").read_text()
     assert everything_in(door.state) == before
 
 
 @pytest.mark.parametrize(
-    "damage", [copy_a_template, cut_off, lambda state: (state / "store.sqlite").unlink()]
+    "damage", [copy_a_credential, cut_off, lambda state: (state / "store.sqlite").unlink()]
 )
 def test_damage_under_a_running_daemon_locks_the_door_until_a_restore(
     parent, door, finger_files, damage, monkeypatch
@@ -261,39 +292,38 @@ def test_fuzzed_manifest_is_refused_by_name_or_gives_a_sound_calibration():
     assert 750 < refused < 1500
 
 
-def test_fuzzed_requests_each_get_an_answer_and_never_unlock(parent, door, finger_files, tmp_path):
-    chance, picture = random.Random(0), Picture.of(np.full((32, 32), 99)).model_dump()
-    requests = [
-        {"call": "identify", "pictures": [picture]},
-        {"call": "verify", "arguments": {"name": "1"}, "pictures": [picture]},
-        {"call": "enroll", "arguments": {"name": "x", "admin": False, "label": "y"}, "pictures": [picture]},
-        {"call": "add_person", "arguments": {"details": {"name": "x", "card": "1:2", "schedule": "Mon"}}},
-        {"call": "change_person", "arguments": {"name": "1", "details": {"expires": "2031-01-31"}}},
-        {"call": "export_records", "arguments": {"search": {"person": "1", "since": "2031-01-31"}}},
-        {"call": "restore", "arguments": {"passphrase": "x", "replace": True}},
-        {"call": "import_people"},
-        {"call": "unlock"},
-    ]
-    with (tmp_path / "file").open("w+b") as file:
-        pack_bundle(Bundle(Bundle.load().manifest, {MANIFEST: b"{}"}), file)
-    packed, answers = (tmp_path / "file").read_bytes(), Counter()
+def test_fuzzed_requests_each_get_an_answer_and_never_unlock(parent, door, finger_files):
+    chance, picture, answers = random.Random(0), image_file(np.full((32, 32), 99, np.uint8)), Counter()
+    pictures, model = (zipped(files).getvalue() for files in ([("a", picture)], [(MANIFEST, b"{}")]))
     with door.forked(parent):
         assert door.next_signal() is Signal.READY
-        for number in range(600):
-            line = fuzzed(chance, chance.choice(requests)) if number % 2 else b'{"call": "change_model"}'
-            altered = bytearray(packed)  # in place, since a zip file's offsets would refuse anything else
-            altered[chance.randrange(len(packed))] ^= 1 << chance.randrange(8)
-            (tmp_path / "file").write_bytes(altered)
-            passed = os.open(*chance.choice([(tmp_path / "file", os.O_RDWR)] * 4 + [(tmp_path, os.O_RDONLY)]))
-            with socket.socket(socket.AF_UNIX) as caller, socket_address(door.state) as address:
-                caller.settimeout(60)
-                caller.connect(address)
-                with suppress(BrokenPipeError):  # a stray newline ends it early
-                    socket.send_fds(caller, [line + b"\n"], [passed] * chance.choice([0, 1, 1, 2]))
-                os.close(passed)
-                answers.update(list(json.loads(caller.makefile("rb").readline())))
+        requests = [
+            ("POST identify", {}, picture),
+            ("POST identify", {"name": "1"}, picture),
+            ("POST credentials", {"name": "x", "admin": "false", "label": "y"}, pictures),
+            ("POST people", {}, {"name": "x", "card": "1:2", "schedule": "Mon"}),
+            (f"PATCH people/{door.office.id_of('1')}", {"force": "false"}, {"expires": "2031-01-31"}),
+            ("GET records.csv", {"person": "1", "since": "2031-01-31"}, b""),
+            ("GET lookup", {"name": "1 (2)"}, b""),
+            ("POST restore", {"replace": "true"}, archive.MAGIC),
+            ("POST people.csv", {}, b"name,card\nx,1"),
+            ("PUT model", {}, model),
+            ("POST unlock", {}, b""),
+        ]
+        for _ in range(600):
+            route, query, body = chance.choice(requests)
+            if query and chance.random() < 0.5:
+                query = query | {chance.choice(list(query)): chance.choice(ODD_VALUES)}
+            body = fuzzed(chance, body) if isinstance(body, dict) else mutated(chance, body)
+            method, path = route.split()
+            with closing(HTTPConnection("door")) as caller:
+                caller.sock = connect(door.state)
+                caller.request(method, f"{PREFIX}/{path}?{urlencode(query)}", body)
+                reply = caller.getresponse()
+                assert reply.status < 400 or list(json.load(reply)) == ["error"]
+                answers[reply.status // 100] += 1
         assert door.present(finger_files[0][3]) is Signal.GRANTED
-    assert answers.keys() == {"result", "error"} and answers.total() == 600
+    assert answers.keys() == {2, 4} and answers.total() == 600
     assert door.pulses_ms == [3000] and "Traceback" not in door.log.read_text()
 
 

@@ -16,7 +16,8 @@ from edge_vein.inference.network import Network
 from edge_vein.inference.reference import Reference, pack_references
 from edge_vein.matching.template import Probe, Stack
 from edge_vein.matching.vector import Vector
-from edge_vein.storage.records import pack_templates, unpack_templates
+from edge_vein.recognition.cache import pack_templates, unpack_templates
+from edge_vein.recognition.pipeline import Pipeline
 from fake_gpu import FakeGpu
 
 FINGER = REGION_SHAPES["finger"]
@@ -46,9 +47,11 @@ def bundle(tmp_path_factory):
 
 def test_vectors_are_made_from_grey_levels_and_survive_the_store(bundle, state, fingers):
     with Recognizer.open(state, model=bundle) as recognizer:
-        assert recognizer.enroll("ada", [*fingers[0][:3], fingers[0][0]]) == 3
-        recognizer.enroll("bo", fingers[1][:3])
-        before, template = recognizer.scores(fingers[1][3]), recognizer.encode(fingers[0][0])
+        unmoved = [fingers[0][0] * gain for gain in (1, 0.9, 0.8, 1)]  # a thumbnail knows no other pose
+        assert recognizer.enroll("ada", unmoved) == 3
+        recognizer.enroll("bo", fingers[1][:1])
+        before = recognizer.scores(fingers[1][3])
+    template = Pipeline(Sensor(), Bundle.load(bundle)).sample(fingers[0][0]).template
     small = find_region(fingers[0][0].astype(np.float32), Sensor()).pixels.reshape(9, 8, 20, 8).mean((1, 3))
     assert np.corrcoef(template.cells, small.ravel())[0, 1] > 0.9999
     with Recognizer.open(state) as recognizer:

@@ -13,11 +13,11 @@ from edge_vein import StoreError
 from edge_vein.capture.cameras import worker
 from edge_vein.capture.cameras.reopening import ReopeningCamera
 from edge_vein.capture.cameras.source import CameraFault, Stamp
+from edge_vein.directory.controller import RemoteUnlock
 from edge_vein.inference.bundle import Bundle
-from edge_vein.office.requests import RemoteUnlock
 from edge_vein.terminal.config import DoorConfig
 from edge_vein.terminal.loop import Terminal
-from operating import office_at, renamed_bundle, until
+from operating import directory_at, office_at, renamed_bundle, until
 from runtime.test_storage import sql
 from vein_bridge.panel import Input, PanelFault, Signal
 
@@ -69,7 +69,7 @@ def office(recognizer, state):
 @contextmanager
 def running(office, camera, devices):
     """Yields a function that takes some steps, and returns how many pulses they gave."""
-    with closing(Terminal(office.site, camera, devices, DOOR)) as terminal, closing(camera):
+    with closing(Terminal(office.controller, camera, devices, DOOR)) as terminal, closing(camera):
         terminal.start()
 
         def steps(count=1):
@@ -110,10 +110,10 @@ def test_relay_moves_only_for_a_permitted_finger_the_exit_button_or_a_fresh_comm
                 devices.inputs = [chance.choice([Input.EXIT, *Input])]
             elif event == "command":
                 fresh = chance.random() < 0.5
-                office.site.requests.put(
+                office.controller.requests.put(
                     RemoteUnlock(None, "test", time.monotonic() + (60 if fresh else -60))
                 )
-            elif event == "limit" and not mended and "bo" in office.site.recognizer.identities():
+            elif event == "limit" and not mended and office.controller.snapshot.find("bo"):
                 limit = chance.choice(limits)
                 office.change_person("bo", {"suspended": "no", "expires": ""} | limit)
                 barred = {"bo"} if limit else set()
@@ -143,9 +143,9 @@ def test_frozen_camera_never_unlocks_again_and_is_a_fault(office, fingers, monke
 
     def unplug_and_replug():
         devices.broken.add("camera")
-        until(lambda: steps() or "unplugged" in office.site.faults.get("camera", ""))
+        until(lambda: steps() or "unplugged" in office.controller.faults.get("camera", ""))
         devices.view, devices.broken = EMPTY, set()
-        until(lambda: steps() or not office.site.faults)
+        until(lambda: steps() or not office.controller.faults)
         steps(30)
 
     with started() as steps:
@@ -153,17 +153,17 @@ def test_frozen_camera_never_unlocks_again_and_is_a_fault(office, fingers, monke
         devices.view, devices.noise = fingers[0][4], np.random.default_rng(0)
         assert steps(3) == 1
         devices.noise = None
-        assert steps(30) == 0 and "frozen" in office.site.faults["camera"]
+        assert steps(30) == 0 and "frozen" in office.controller.faults["camera"]
         devices.view = EMPTY  # as a camera's first frames can be
         steps(30)
         unplug_and_replug()
         devices.view = fingers[0][4]
         assert steps(30) == 0 and devices.shown[-1] is Signal.FAULT
-    office.site.set_fault("camera", None)
+    office.controller.set_fault("camera", None)
     with started() as steps:  # a restart knows nothing of that frame
         unplug_and_replug()
         devices.view = fingers[0][4]
-        until(lambda: steps() or office.site.faults)
+        until(lambda: steps() or office.controller.faults)
     assert devices.pulses_ms == [1234]
 
 
@@ -188,14 +188,14 @@ def test_failed_pulse_is_the_panels_fault(office, fingers):
     devices = Devices()
     devices.view, devices.broken = fingers[0][4], {"relay"}
     with running(office, devices, devices) as steps:
-        until(lambda: steps() or office.site.faults)
-    assert list(office.site.faults) == ["panel"] and Signal.GRANTED not in devices.shown
+        until(lambda: steps() or office.controller.faults)
+    assert list(office.controller.faults) == ["panel"] and Signal.GRANTED not in devices.shown
 
 
 def test_damaged_store_does_not_seem_mended_while_it_is_busy(recognizer, state):
-    sql(state, "UPDATE identities SET admin = 1")
-    with closing(sqlite3.connect(state / "store.sqlite")) as other:
+    with directory_at(state) as directory, closing(sqlite3.connect(state / "store.sqlite")) as other:
+        sql(state, "UPDATE documents SET revision = 9")
         for statement in ("SELECT 1", "BEGIN EXCLUSIVE"):
             other.execute(statement)
             with pytest.raises(StoreError, match="damaged"):
-                recognizer.refresh()
+                directory.refresh()

@@ -1,7 +1,11 @@
 import numpy as np
 import pytest
 
-from edge_vein import Decision, Reason
+from edge_vein import Reason, Sensor
+from edge_vein.access.verdict import Situation, decide
+from edge_vein.directory.documents import Credential, Person
+from edge_vein.directory.snapshot import Snapshot
+from edge_vein.recognition.pipeline import Evidence
 from edge_vein.terminal.events import (
     Authorised,
     Enrol,
@@ -18,13 +22,24 @@ from edge_vein.terminal.events import (
 from edge_vein.terminal.machine import Machine
 from vein_bridge.panel import Signal
 
-FRAME = np.zeros((240, 320), np.uint8)
-ADMIN = Presented(Decision(True, "ada", 20, Reason.MATCH), True, FRAME)
-MEMBER = Presented(Decision(True, "bo", 20, Reason.MATCH), False, FRAME)
-STRANGER = Presented(Decision(False, None, 1, Reason.NO_MATCH), False, FRAME)
-BARRED = Presented(Decision(True, "cy", 20, Reason.MATCH), True, FRAME, refusal="suspended")
+PEOPLE = [
+    Person(id="ada", name="ada", role="administrator"),
+    Person(id="bo", name="bo"),
+    Person(id="cy", name="cy", role="administrator", suspended=True),
+]
+FINGERS = [Credential(id=f"{p.id}'s", person=p.id, kind="finger", sensor=Sensor()) for p in PEOPLE]
+SNAPSHOT, SAMPLE = Snapshot(PEOPLE + FINGERS), object()
+ADMIN, MEMBER, BARRED = (Evidence(Reason.MATCH, 20, (finger.id,), SAMPLE) for finger in FINGERS)
+STRANGER = Evidence(Reason.NO_MATCH, 1, sample=SAMPLE)
+FAKE, DIRTY = (Evidence(reason, sample=SAMPLE) for reason in (Reason.SUSPECTED_FAKE, Reason.DIRTY_WINDOW))
 HELD = Pressed(held=True)
-SMUDGE = Presented(Decision(False, None, 0, Reason.TOO_DARK), False, FRAME)
+SMUDGE = Evidence(Reason.TOO_DARK)
+
+
+def handle(machine, event, now):
+    if isinstance(event, Evidence):
+        event = Presented(decide(event, SNAPSHOT, Situation(None, machine.mode)), event.sample)
+    return machine.handle(event, now)
 
 
 def last_actions(*events):
@@ -32,7 +47,7 @@ def last_actions(*events):
     machine, now = Machine(step_timeout_s=20), 0
     for event in events:
         now += event if isinstance(event, int) else 0
-        actions = machine.handle(Tick() if isinstance(event, int) else event, now)
+        actions = handle(machine, Tick() if isinstance(event, int) else event, now)
     return actions
 
 
@@ -45,6 +60,10 @@ def last_actions(*events):
         ([Pressed(), BARRED], [Signal.DENIED]),
         ([STRANGER] * 4 + [BARRED, STRANGER], [Signal.DENIED, Signal.PAUSED]),
         ([STRANGER] * 5 + [UnlockCommanded()], [Unlock(None)]),
+        ([FAKE] * 5, [Signal.DENIED, Signal.PAUSED]),
+        ([DIRTY], [Signal.DENIED]),
+        ([Pressed(), ADMIN, STRANGER, FAKE], [Signal.DENIED]),
+        ([Pressed(), ADMIN, STRANGER, DIRTY, STRANGER], [Signal.DENIED]),
         ([SMUDGE], [Signal.TRY_AGAIN]),
         ([Pressed(), MEMBER], [Signal.DENIED]),
         ([Pressed(), ADMIN], [Signal.PLACE]),
@@ -55,7 +74,7 @@ def last_actions(*events):
         ([Pressed(), ADMIN, STRANGER, STRANGER, 20, STRANGER], [Signal.DENIED]),
         ([Pressed(), ADMIN, STRANGER, STRANGER, Pressed(), Pressed(), ADMIN, STRANGER], [Signal.PLACE]),
         ([HELD, ADMIN], [Signal.CHOOSE_REMOVAL]),
-        ([HELD, ADMIN, MEMBER], [Remove("bo")]),
+        ([HELD, ADMIN, MEMBER], [Remove("bo's")]),
         ([HELD, ADMIN, ADMIN], [Signal.REMOVAL_FAILED]),
         ([HELD, ADMIN, STRANGER], [Signal.REMOVAL_FAILED]),
         ([HELD, MEMBER], [Signal.DENIED]),
@@ -83,14 +102,21 @@ def test_only_a_match_unlocks_and_only_an_administrator_enrols(seed):
         now += rng.exponential(3)
         if event is not SMUDGE and not isinstance(event, Tick):
             history.append(event)
-        for action in machine.handle(event, now):
+        for action in handle(machine, event, now):
             if isinstance(action, Unlock):
-                assert event.decision.accepted and action.identity == event.decision.identity
+                assert event.credential == f"{action.person}'s"
                 assert event is not BARRED
             if isinstance(action, Remove):
                 assert list(map(id, history[-3:])) == list(map(id, [HELD, ADMIN, MEMBER]))
             if isinstance(action, Enrol):
                 enrolments += 1
                 flow = [choices[0], ADMIN, STRANGER, STRANGER, STRANGER]
-                assert list(map(id, history[-5:])) == list(map(id, flow)) and len(action.frames) == 3
+                assert list(map(id, history[-5:])) == list(map(id, flow)) and len(action.samples) == 3
     assert enrolments > 0
+
+
+def test_suspected_fake_is_an_alarm_that_names_no_one():
+    verdict = decide(FAKE, SNAPSHOT, Situation(None))
+    record = verdict.record(0)
+    assert (record.kind, record.person, record.detail) == ("denied", None, "suspected fake")
+    assert verdict.alarms == (("suspected fake", None),)

@@ -5,19 +5,21 @@ import random
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from edge_vein import Recognizer, Sensor, StoreError, VeinError
 from edge_vein.cli.main import main
+from edge_vein.directory.matcher import Matcher
 from edge_vein.inference.bundle import DEFAULT_BUNDLE, Bundle
-from edge_vein.matching.block import Identity
-from edge_vein.storage.records import pack_frame
-from edge_vein.storage.reencode import Reencoding
-from edge_vein.storage.state import existing_store
+from edge_vein.recognition.enrolment import kept_frame
+from edge_vein.storage.setup import Setup
+from edge_vein.storage.state import open_store
+from edge_vein.storage.store import Capture
 from killing import killer
-from operating import ManagedDoor, everything_in, office_at, renamed_bundle
+from operating import ManagedDoor, directory_at, everything_in, office_at, renamed_bundle
 from runtime.test_inference_vectors import bundle  # noqa: F401
 from vein_bridge.panel import Signal
 
@@ -49,18 +51,21 @@ def test_change_and_undo_keep_everyone_and_bring_no_one_back(recognizer, state, 
     )
     with office_at(state) as office:
         office.remove("Wilhelmina")
-        office.enroll("di", fingers[3][:3])
+        office.enroll("di", fingers[3][:1])
     assert b"Wilhelmina" not in b"".join(everything_in(state).values())
     assert model(state, "--undo") == 0
     assert kind_and_names(state, [images[4] for images in fingers[:4]]) == ("grid", ["ada", "bo", None, "di"])
     with office_at(state) as office:
-        assert [person.suspended for person in office.people()] == [True, False, False]
+        assert [person.suspended for person in office.people()] == ["yes", "no", "no"]
 
 
 def test_refused_change_says_why_and_changes_nothing(recognizer, state, vectors, fingers, tmp_path, capsys):
-    with recognizer.register.changing() as change:
-        blank = pack_frame(np.zeros((240, 320), np.float32), Sensor())
-        change.add_finger(Identity("cy", [recognizer.encode(fingers[2][0])]), [blank])
+    recognizer.enroll("cy", fingers[2][:1])
+    with directory_at(state) as directory, directory.store.transaction(writing=True):
+        (finger,) = directory.snapshot.fingers(directory.snapshot.find("cy"))
+        directory.store.db.execute("DELETE FROM captures WHERE credential = ?", (finger.id,))
+        blank = kept_frame(np.zeros((240, 320), np.float32), Sensor())
+        directory.store.put_captures([Capture("blank", finger.id, "", 0, blank)])
     before = everything_in(state)
     for arguments, cause in [
         (["--undo"], "nothing to undo"),
@@ -75,21 +80,22 @@ def test_refused_change_says_why_and_changes_nothing(recognizer, state, vectors,
 
 
 def test_people_who_come_and_go_meanwhile_are_taken_in(recognizer, state, vectors, fingers):
-    with closing(existing_store(state, None)) as store:
-        reencoding = Reencoding(store, Bundle.load(vectors))
-        reencoding.prepare()
+    with directory_at(state) as directory:
+        setup = Setup(Sensor(), Bundle.load(vectors).files, {})
+        prepared = Matcher(directory.pipeline_for(setup)).following(directory.snapshot, directory.store)
         recognizer.remove("bo")
         recognizer.enroll("bo", fingers[2][:2])
-        assert reencoding.commit() == 2
+        directory.switch_model(setup, prepared)
+        assert len(directory.matcher.gallery.members) == 2
     assert kind_and_names(state, [images[0] for images in fingers[:3]]) == ("vector", ["ada", None, "bo"])
 
 
 def test_store_whose_bundle_this_release_cannot_run_takes_the_shipped_one(recognizer, state, fingers):
-    with closing(existing_store(state, None)) as store:
+    with closing(open_store(state)) as store:
         shipped = Bundle.load()
         outdated = shipped.manifest.model_copy(update={"preprocessing": "gone"}).model_dump_json().encode()
         with store.transaction(writing=True):
-            store.set_bundle(Bundle(shipped.manifest, shipped.files | {"manifest.json": outdated}))
+            store.set_setup(replace(store.setup, model=shipped.files | {"manifest.json": outdated}))
     with pytest.raises(VeinError, match=r"needs preprocessing gone.* edge-vein model --shipped"):
         Recognizer.open(state)
     with office_at(state) as old, office_at(state.parent / "new") as new:

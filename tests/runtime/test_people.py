@@ -10,13 +10,14 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from edge_vein import EnrollmentError, Recognizer, StoreError, VeinError
-from edge_vein.errors import LastAdministrator
-from edge_vein.office.clock import Clock
-from edge_vein.people import rules, schedule
-from edge_vein.people.details import as_text, edited
-from edge_vein.people.person import Person
-from edge_vein.people.spreadsheet import MAX_CSV_BYTES, MAX_CSV_ROWS
-from operating import AWKWARD_NAME, PASSWORD, csv_rows, everything_in, office_at
+from edge_vein.access import limits
+from edge_vein.directory import schedule
+from edge_vein.directory.clock import Clock
+from edge_vein.directory.details import as_text, edited
+from edge_vein.directory.documents import Person
+from edge_vein.directory.enrolment import NewFinger, enrol
+from edge_vein.directory.spreadsheet import MAX_CSV_BYTES, MAX_CSV_ROWS
+from operating import AWKWARD_NAME, PASSWORD, csv_rows, directory_at, everything_in, office_at
 
 BERLIN = ZoneInfo("Europe/Berlin")
 CLEAN = """\
@@ -35,11 +36,11 @@ def office(recognizer, state):
 
 def imported(office, text):
     office.import_people(io.BytesIO(text if isinstance(text, bytes) else text.encode()))
-    return [as_text(person) for person in office.people()]
+    return [as_text(office.person(person.id)) for person in office.people()]
 
 
 def named(office, name):
-    return next(person for person in office.people() if person.name == name)
+    return office.person(name)
 
 
 @pytest.mark.parametrize(
@@ -63,9 +64,9 @@ def named(office, name):
         ("Fri-Mon", "2030-03-25 23:00", False),
     ],
 )
-def test_schedule_follows_the_wall_clock(tmp_path, text, utc, allowed):
+def test_schedule_follows_the_wall_clock(text, utc, allowed):
     at = datetime.fromisoformat(utc).replace(tzinfo=timezone.utc).timestamp()
-    refusal = rules.refusal(edited(Person("ada"), {"schedule": text}), Clock(BERLIN, tmp_path).local(at))
+    refusal = limits.refusal(edited(Person(name="ada"), {"schedule": text}), Clock(BERLIN, float).local(at))
     assert refusal == (None if allowed else "outside the schedule")
 
 
@@ -89,19 +90,24 @@ def test_doubtful_schedule_is_refused(text):
 
 
 def test_expiry_is_the_last_day_and_an_unknown_time_refuses_only_the_limited():
-    visitor = Person("ada", expires=date(2030, 5, 1))
-    assert rules.refusal(visitor, datetime(2030, 5, 1, 23, 59)) is None
-    assert rules.refusal(visitor, datetime(2030, 5, 2)) == "expired"
-    people = [visitor, Person("bo", schedule="Mon-Sun"), Person("cy"), Person("di", suspended=True)]
-    assert [rules.refusal(person, None) for person in people] == [
+    visitor = Person(name="ada", expires=date(2030, 5, 1))
+    assert limits.refusal(visitor, datetime(2030, 5, 1, 23, 59)) is None
+    assert limits.refusal(visitor, datetime(2030, 5, 2)) == "expired"
+    people = [
+        visitor,
+        Person(name="bo", schedule="Mon-Sun"),
+        Person(name="cy"),
+        Person(name="di", suspended=True),
+    ]
+    assert [limits.refusal(person, None) for person in people] == [
         *["the clock is wrong"] * 2,
         None,
         "suspended",
     ]
 
 
-def test_1970_is_implausible(tmp_path, monkeypatch):
-    clock = Clock(BERLIN, tmp_path / "absent")
+def test_1970_is_implausible(monkeypatch):
+    clock = Clock(BERLIN, float)
     assert clock.fault() is None
     monkeypatch.setattr("time.time", lambda: 90.0)
     assert clock.now() is None and "1970-01-01" in clock.fault()
@@ -128,9 +134,9 @@ def test_1970_is_implausible(tmp_path, monkeypatch):
 )
 def test_spreadsheets_habits_import_alike(office, text):
     assert [list(row.values()) for row in imported(office, text) if row["name"] not in ("ada", "bo")] == [
-        ["Omar", "member", "0:789", "Sat 22:00-06:00", "", "yes"],
-        ["Zoë Müller", "member", "12:3456", "Mon-Fri 08:00-18:00", "2031-12-31", "no"],
-        ["王芳", "administrator", "", "", "", "no"],
+        ["Omar", "member", "0:789", "Sat 22:00-06:00", "", "yes", ""],
+        ["Zoë Müller", "member", "12:3456", "Mon-Fri 08:00-18:00", "2031-12-31", "no", ""],
+        ["王芳", "administrator", "", "", "", "no", ""],
     ]
 
 
@@ -164,7 +170,7 @@ def test_import_changes_only_the_columns_that_it_has(office):
     office.change_person("ada", {"suspended": "yes"})
     assert office.import_people(io.BytesIO(b"name,card\nADA,1:2\nbo,\ncy,\n")) == (1, 1)
     ada = named(office, "ada")
-    assert (ada.card, ada.suspended, len(ada.fingers)) == ("1:2", True, 1)
+    assert (ada.card, ada.suspended, len(office.people()[0].fingers)) == ("1:2", True, 1)
 
 
 @pytest.mark.parametrize("name", [AWKWARD_NAME, "+1", "@ada", "'=quoted", "'t Hooft"])
@@ -179,30 +185,29 @@ def test_fingers_share_their_owners_limits_through_every_change(office, state, f
     office.add_person({"name": "cy", "suspended": "yes"})
     with Recognizer.open(state) as other:
         other.enroll("cy", fingers[2][:2])  # the Python API is no way round the suspension
-    with pytest.raises(EnrollmentError, match="already enrolled"):
+    with pytest.raises(VeinError, match="already enrolled"):
         office.enroll("cy", fingers[3][:2])
-    with pytest.raises(EnrollmentError, match="That finger is already enrolled"):
+    with pytest.raises(VeinError, match="That finger is already enrolled"):
         office.enroll("cy", fingers[2][2:4], duress=True)
     office.enroll("cy", fingers[3][:2], label="left", duress=True)
     office.change_person("cy", {"name": "Cy Twombly", "role": "admin"})
     with Recognizer.open(state) as reopened:
         found = [reopened.identify(fingers[n][4]).identity for n in (2, 3)]
-        (owner,) = {reopened.register.roll.owner(identity) for identity in found}
-        assert (owner.name, owner.suspended) == ("Cy Twombly", True)
-        assert [owner.finger(identity).duress for identity in found] == [False, True]
+        assert found == ["Cy Twombly", "Cy Twombly (2)"] and office.person("Cy Twombly").suspended
+        assert [finger["duress"] for finger in office.people()[0].fingers] == [False, True]
         assert reopened.administrators() == sorted(found)
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_memory_and_disk_agree_after_any_changes(office, state, fingers, seed):
+def test_memory_and_disk_agree_after_any_changes(office, recognizer, state, fingers, seed):
     chance, names, done = random.Random(seed), ["ada", "bo", "cy", "ada (2)"], 0
     for _ in range(80):
         name, images = chance.choice(names), chance.choice(fingers)[:1]
         operation, *arguments = chance.choice(
             [
                 (office.enroll, name, images, chance.random() < 0.2, chance.choice(["", "left"])),
-                (office.site.recognizer.enroll, name, images),
-                (office.site.recognizer.remove, name),
+                (recognizer.enroll, name, images),
+                (recognizer.remove, name),
                 (office.remove, name, True),
                 (office.add_person, {"name": name}),
                 (office.change_person, name, {"name": chance.choice(names)}),
@@ -215,9 +220,14 @@ def test_memory_and_disk_agree_after_any_changes(office, state, fingers, seed):
             done += 1
         except VeinError as error:
             assert not isinstance(error, StoreError)
-        with Recognizer.open(state) as reopened:
-            read, kept = reopened.register.roll, office.site.recognizer.register.roll
-            assert (read.people, read.owners, read.places) == (kept.people, kept.owners, kept.places)
+        with directory_at(state) as reopened:
+            kept, matcher = office.controller.directory.current_with_matcher()
+            assert vars(reopened.snapshot)["_tables"] == vars(kept)["_tables"]
+            assert (
+                sorted(reopened.matcher.gallery.ids)
+                == sorted(matcher.gallery.ids)
+                == sorted(kept.credentials)
+            )
     assert done > 20
 
 
@@ -226,16 +236,16 @@ def test_last_administrator_survives_every_slip(office):
     office.set_password("ada", PASSWORD)
     for slip in (
         lambda: office.remove("ada"),
-        lambda: office.remove_finger("ada"),
+        lambda: office.call("DELETE", f"credentials/{office.people()[0].fingers[0]['id']}"),
         lambda: office.change_person("ada", {"role": "member"}),
         lambda: office.change_person("ada", {"suspended": "yes"}),
         lambda: office.change_person("ada", {"expires": "2031-01-01"}),
         lambda: imported(office, "name,role\nada,\n"),
     ):
-        with pytest.raises(LastAdministrator):
+        with pytest.raises(VeinError, match="no administrator"):
             slip()
     office.change_person("bo", {"role": "administrator"})
-    with pytest.raises(LastAdministrator, match="can log in"):
+    with pytest.raises(VeinError, match="can log in"):
         office.remove("ada")
     office.set_password("bo", PASSWORD)
     office.remove("ada")
@@ -245,17 +255,18 @@ def test_last_administrator_survives_every_slip(office):
 @pytest.mark.parametrize(
     "damage",
     [
-        "DELETE FROM people WHERE name = 'ada'",
-        "PRAGMA user_version = 1",
-        "UPDATE people SET sealed = (SELECT sealed FROM people WHERE name = 'bo')",
+        "DELETE FROM documents WHERE id = :ada",
+        "UPDATE documents SET kind = 'tombstone' WHERE id = :ada",
+        "UPDATE documents SET sealed = (SELECT sealed FROM documents WHERE id = :bo) WHERE id = :ada",
     ],
 )
 def test_lost_or_swapped_record_is_a_fault_not_a_way_in(office, state, damage):
     office.change_person("ada", {"suspended": "yes"})
     office.change_person("bo", {"card": "1:2"})
+    ids = {name: office.id_of(name) for name in ("ada", "bo")}
     with closing(sqlite3.connect(state / "store.sqlite")) as db, db:
-        db.execute(damage)
-    with pytest.raises(StoreError, match="ada is damaged"):
+        db.execute(damage, ids)
+    with pytest.raises(StoreError, match=f"lost the person {ids['ada']}|{ids['ada']} is damaged"):
         Recognizer.open(state)
 
 
@@ -266,14 +277,14 @@ def test_only_a_written_no_lifts_a_suspension(office):
         assert named(office, "ada").suspended is suspended
 
 
-@pytest.mark.parametrize(
-    "meanwhile",
-    [lambda office: office.remove("guest"), lambda o: o.change_person("guest", {"name": "Guest"})],
-)
-def test_enrolment_at_the_sensor_does_not_bring_someone_back_without_limits(office, fingers, meanwhile):
-    office.add_person({"name": "guest", "expires": "2025-01-01"})
-    enrolment = office.start_enrolment("guest")
-    meanwhile(office)
-    with pytest.raises(EnrollmentError, match="erased or renamed"):
-        enrolment.save(lambda recognizer, identity: recognizer.enroll(identity, fingers[2][:1]))
-    assert office.site.recognizer.identities() == ["ada", "bo"]
+def test_enrolment_under_way_follows_a_new_name_and_brings_no_one_back(office, recognizer, fingers):
+    directory = office.controller.directory
+    for name in ("erased", "renamed"):
+        office.add_person({"name": name, "expires": "2025-01-01"})
+    erased, renamed = (NewFinger(name).checked(directory.snapshot) for name in ("erased", "renamed"))
+    office.remove("erased")
+    office.change_person("renamed", {"name": "guest"})
+    with pytest.raises(EnrollmentError, match="erased meanwhile"):
+        enrol(directory, office.actor.changing, erased, fingers[2][:1])
+    enrol(directory, office.actor.changing, renamed, fingers[3][:1])
+    assert recognizer.identities() == ["ada", "bo", "guest"] and office.person("guest").expires

@@ -87,10 +87,14 @@ def test_unknown_name_is_an_error(recognizer, fingers):
         recognizer.verify("cy", fingers[0][0])
 
 
-def test_one_finger_under_two_names_still_gets_in(recognizer, fingers):
-    recognizer.enroll("ada again", fingers[0][:3])
-    assert recognizer.identify(fingers[0][4]).identity in ("ada", "ada again")
-    assert recognizer.identify(fingers[1][4]).identity == "bo"
+def test_one_finger_is_refused_a_second_name(recognizer, fingers):
+    with pytest.raises(EnrollmentError, match="already enrolled, as ada"):
+        recognizer.enroll("ada again", fingers[0][3:5])
+    assert [recognizer.identify(fingers[n][5]).identity for n in (0, 1)] == ["ada", "bo"]
+
+
+def test_decision_is_true_only_if_accepted(recognizer, fingers):
+    assert recognizer.identify(fingers[0][4]) and not recognizer.identify(fingers[2][4])
 
 
 def test_changes_by_another_process_take_effect_at_once(recognizer, state, fingers):

@@ -12,7 +12,6 @@ import pytest
 
 import camera_fakes
 from edge_vein import Recognizer, VeinError
-from edge_vein.terminal.control.link import exchange
 from killing import ForkedDoor, forker
 from operating import office_at, until
 from vein_bridge.panel import Input, Signal
@@ -97,9 +96,9 @@ class Visitor:
 
     def ask(self):
         """A shell may ask whose finger that is. It may not open the door."""
-        assert self._door.office.identify([self._images["admin"][0]]).accepted
-        with pytest.raises(VeinError, match="cannot read that request"):
-            exchange(self._door.state, b'{"call": "unlock"}')
+        assert self._door.office.identify(self._images["admin"][0]).accepted
+        with pytest.raises(VeinError, match="request cannot be read"):
+            self._door.office.call("POST", "unlock")
 
     def camera_fault(self):
         self._door.show_camera("absent.png")

@@ -14,9 +14,13 @@ import pytest
 
 from edge_vein import Recognizer, Sensor, StoreError, VeinError
 from edge_vein.inference.bundle import DEFAULT_BUNDLE, MANIFEST, NETWORK
-from edge_vein.storage.state import open_store
+from edge_vein.recognition.cache import pack_templates
+from edge_vein.synthesis.people import captures
+from operating import directory_at
 
 FORMATS = Path(__file__).parents[1] / "formats"
+COPY_A_CREDENTIAL = """UPDATE documents
+SET sealed = (SELECT max(sealed) FROM documents WHERE kind = 'credential') WHERE kind = 'credential'"""
 
 
 def sql(state, statement):
@@ -29,8 +33,9 @@ def contents(folder):
 
 
 def stored_frames(state, name):
-    with closing(open_store(state, None, None, None)) as store, store.transaction():
-        return store.frames(name)
+    with directory_at(state) as directory, directory.store.transaction():
+        (finger,) = directory.snapshot.fingers(directory.snapshot.find(name))
+        return [capture.frame for capture in directory.store.captures(finger.id)]
 
 
 def test_reopened_store_scores_the_same(recognizer, state, fingers):
@@ -41,12 +46,15 @@ def test_reopened_store_scores_the_same(recognizer, state, fingers):
 def test_everything_is_private_and_encrypted(recognizer, state, fingers):
     assert {f.name: f.stat().st_mode & 0o777 for f in state.iterdir()} == {
         "store.key": 0o600,
+        "store.reserve": 0o600,
         "store.sqlite": 0o600,
     }
     assert state.stat().st_mode & 0o777 == 0o700
     on_disk = (state / "store.sqlite").read_bytes()
-    assert recognizer.encode(fingers[0][0]).cells[0, 9, 12:28].tobytes() not in on_disk
-    assert b"JFIF" not in on_disk
+    with directory_at(state) as directory:
+        packed = pack_templates(directory.matcher.gallery.members[0].templates)
+    assert packed[1500:1564] not in on_disk
+    assert not any(plain in on_disk for plain in (b"JFIF", b'"ada"', b"member"))
 
 
 def test_kept_frames_can_enrol_again(recognizer, state, fingers):
@@ -57,15 +65,16 @@ def test_kept_frames_can_enrol_again(recognizer, state, fingers):
 
 
 def test_removal_leaves_nothing_in_the_folder(recognizer, state, fingers):
+    def blobs():
+        tables = ("documents", "captures", "templates", "heads")
+        return {row[0] for table in tables for row in sql(state, f"SELECT sealed FROM {table}")}
+
+    before = blobs()
     recognizer.enroll("Wilhelmina", fingers[2][:3])
-    sealed = [
-        row[0]
-        for t in ("identities", "frames")
-        for row in sql(state, f"SELECT sealed FROM {t} WHERE name = 'Wilhelmina'")
-    ]
+    sealed = blobs() - before
     recognizer.remove("Wilhelmina")
     left = b"".join(contents(state).values())
-    assert len(sealed) == 4 and b"Wilhelmina" not in left
+    assert len(sealed) == 7 and b"Wilhelmina" not in left
     assert not any(blob[at : at + 24] in left for blob in sealed for at in range(0, len(blob) - 24, 500))
     assert not recognizer.identify(fingers[2][4]).accepted
 
@@ -74,7 +83,8 @@ def test_state_keeps_its_sensor_and_bundle(state, tmp_path):
     palm, copy = Sensor(modality="palm", framing="roi"), tmp_path / "bundle"
     shutil.copytree(DEFAULT_BUNDLE, copy)
     (copy / MANIFEST).write_text((copy / MANIFEST).read_text().replace("veincode", "another"))
-    Recognizer.open(state, palm, copy).close()
+    with Recognizer.open(state, palm, copy) as recognizer:
+        recognizer.enroll("ada", captures(palm, 7, 0, 1))
     Recognizer.open(state, palm, copy).close()
     shutil.rmtree(copy)
     with Recognizer.open(state) as recognizer:
@@ -95,7 +105,7 @@ def test_altered_bundle_is_refused(state, tmp_path):
 def test_key_can_live_elsewhere(state, tmp_path, fingers):
     with Recognizer.open(state, key_file=tmp_path / "key") as recognizer:
         recognizer.enroll("ada", fingers[0][:1])
-    assert list(contents(state)) == ["store.sqlite"]
+    assert sorted(contents(state)) == ["store.reserve", "store.sqlite"]
     with Recognizer.open(state, key_file=tmp_path / "key") as recognizer:
         assert recognizer.identities() == ["ada"]
 
@@ -109,15 +119,15 @@ def test_key_can_live_elsewhere(state, tmp_path, fingers):
         (lambda state: (state / "store.key").chmod(0o644), "chmod 600"),
         (lambda state: (state / "store.sqlite").write_bytes(b""), "empty or damaged"),
         (lambda state: (state / "store.sqlite").write_bytes(b"text" * 999), "not a database"),
-        (lambda state: sql(state, "PRAGMA user_version = 4"), "later release"),
-        (lambda state: sql(state, "UPDATE identities SET admin = 1"), "template of ada is damaged"),
-        (lambda state: sql(state, "DELETE FROM identities WHERE name = 'bo'"), "block 0 is damaged"),
+        (lambda state: (state / "store.sqlite").unlink(), "no store .* there has been one"),
+        (lambda state: sql(state, "PRAGMA user_version = 5"), "later release"),
         (
-            lambda state: sql(
-                state, "UPDATE identities SET sealed = (SELECT sealed FROM identities WHERE name = 'bo')"
-            ),
-            "template of ada is damaged",
+            lambda state: sql(state, "UPDATE documents SET revision = 2 WHERE kind = 'person'"),
+            "person .* is damaged",
         ),
+        (lambda state: sql(state, "DELETE FROM documents WHERE kind = 'person'"), "lost the person"),
+        (lambda state: sql(state, "DELETE FROM setup"), "lost its sensor or model"),
+        (lambda state: sql(state, COPY_A_CREDENTIAL), "credential .* is damaged"),
     ],
 )
 def test_damage_is_named_and_nothing_is_overwritten(recognizer, state, damage, cause):
@@ -129,21 +139,37 @@ def test_damage_is_named_and_nothing_is_overwritten(recognizer, state, damage, c
     assert contents(state) == before
 
 
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE templates SET sealed = (SELECT max(sealed) FROM templates)",
+        "UPDATE heads SET sealed = x'00'",
+        "DELETE FROM templates",
+        "DELETE FROM local WHERE name = 'stamp'",
+    ],
+)
+def test_caches_are_made_again_from_the_captures(recognizer, state, fingers, damage):
+    sql(state, damage)
+    with Recognizer.open(state) as reopened:
+        assert [reopened.identify(fingers[n][4]).identity for n in range(3)] == ["ada", "bo", None]
+
+
 ENROLLER = """
-import os, sys
+import os, signal, sys
 from edge_vein import Recognizer
 from edge_vein.synthesis.people import Sensor, captures
 
-images = captures(Sensor(), 7, 0, 3)
+images = [captures(Sensor(), 7, number, 3) for number in range(20)]
 with Recognizer.open(sys.argv[1] + "/warm-up") as recognizer:
-    recognizer.enroll("warm-up", images)
+    recognizer.enroll("warm-up", images[0])
 for folder in sys.stdin:
     if os.fork() == 0:
         print(os.getpid(), flush=True)
         with Recognizer.open(folder.strip()) as recognizer:
-            for number in range(10_000):
-                recognizer.enroll(str(number), images)
+            for number in range(20):
+                recognizer.enroll(str(number), images[number])
                 print("enrolled", flush=True)
+        signal.pause()
     os.wait()
     print("dead", flush=True)
 """
@@ -166,9 +192,9 @@ def test_kill_at_any_moment_leaves_an_enrolment_whole_or_absent(tmp_path, finger
             with Recognizer.open(state) as recognizer:
                 names = recognizer.identities()
                 assert len(names) in (acknowledged, acknowledged + 1)
-                assert all(recognizer.verify(name, fingers[0][4]).accepted for name in names)
+                assert all(recognizer.verify(name, fingers[int(name)][0]).accepted for name in names)
             assert all(len(stored_frames(state, name)) == 3 for name in names)
-            assert sql(state, "SELECT count(*) FROM frames") == [(3 * len(names),)]
+            assert sql(state, "SELECT count(*) FROM captures") == [(3 * len(names),)]
             acknowledged_in_all += acknowledged
     assert acknowledged_in_all > 0
 
@@ -178,7 +204,7 @@ def test_failure_before_the_commit_changes_nothing(recognizer, state, fingers):
     with pytest.raises(StoreError, match="disk is full"):
         recognizer.enroll("cy", fingers[2][:3])
     assert recognizer.identities() == ["ada", "bo"]
-    assert sql(state, "SELECT count(*) FROM frames") == [(6,)]
+    assert sql(state, "SELECT count(*) FROM captures") == [(6,)]
     assert recognizer.identify(fingers[0][4]).identity == "ada"
 
 

@@ -127,7 +127,10 @@ def test_first_login_to_an_entry_in_the_records(tmp_path, chromium, finger_files
         assert door.present(finger[5]) is Signal.DENIED
         console.go("Backup")
         page.get_by_label("Backup file").set_input_files(download.value.path())
-        console.submit("Restore", {"Its passphrase": PASSWORD})
+        console.submit("Show what would change", {"Its passphrase": PASSWORD})
+        expect(page.get_by_text("The backup was made at")).to_be_visible()
+        page.get_by_label("Replace what is here").check()
+        console.submit("Restore", {})
         expect(page.get_by_role("status")).to_contain_text("Restored")
         assert door.present(finger[4]) is Signal.GRANTED
     assert console.errors == [] and all(url.startswith((console.url, "data:")) for url in console.requests)
@@ -149,4 +152,4 @@ def test_enrolment_ends_with_its_browser_and_another_origin_cannot_post(tmp_path
         console.submit("Go", {})
         expect(page.get_by_role("alert")).to_contain_text("came from another site")
         assert (door.next_signal(), door.present(finger_files[1][0])) == (Signal.CANCELLED, Signal.DENIED)
-        assert [(person.name, person.fingers) for person in door.office.people()] == [("Mara", ())]
+        assert [(person.name, person.fingers) for person in door.office.people()] == [("Mara", [])]

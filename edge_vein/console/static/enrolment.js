@@ -15,7 +15,7 @@ function show(progress) {
     element("pictures").hidden = true;
     element("leave").textContent = "Back";
   } else if (progress.advice) {
-    element("step").textContent = `Try again: ${progress.advice}.`;
+    element("step").textContent = `${progress.advice[0].toUpperCase()}${progress.advice.slice(1)}.`;
   } else if (progress.needed) {
     const action = progress.placed ? "Lift it, then place it again." : "Place it on the sensor.";
     element("step").textContent = `${progress.placed} of ${progress.needed} placements. ${action}`;

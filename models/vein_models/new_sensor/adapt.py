@@ -8,6 +8,7 @@ import numpy as np
 import onnx
 
 from edge_vein.capture.dataset import Dataset
+from edge_vein.directory.operations.model import FEWEST_CALIBRATION_IDENTITIES
 from edge_vein.errors import VeinError
 from edge_vein.evaluation.calibrate import calibrate
 from edge_vein.evaluation.figures import figures
@@ -22,7 +23,6 @@ from edge_vein.inference.reference import unpack_references
 from edge_vein.matching.encoder import describe
 from edge_vein.matching.score import score
 from edge_vein.matching.template import Probe, Stack
-from edge_vein.office.site import FEWEST_CALIBRATION_IDENTITIES
 from vein_models.bundles import CARD, check_destination, table, write_bundle
 from vein_models.centring import CENTRE
 from vein_models.data import unlabelled

@@ -1,0 +1,1 @@
+"""From evidence to a verdict. Nothing here does any I/O."""

@@ -1,0 +1,36 @@
+"""The routes as a Flask application. It has no login: the socket's permissions decide who may call it."""
+
+from flask import Flask, g
+from flask.typing import ResponseReturnValue
+from pydantic import ValidationError
+from werkzeug.exceptions import HTTPException
+
+from edge_vein.api import door, fingers, people
+from edge_vein.api.client import MAX_REQUEST_BYTES, PREFIX
+from edge_vein.directory.controller import Actor, Controller
+from edge_vein.errors import NotFound, StoreError, VeinError, cause_of
+from edge_vein.settings import explain
+
+VIA = "command line"
+
+
+def create_app(controller: Controller) -> Flask:
+    app = Flask(__name__, static_folder=None)
+    app.config.update(MAX_CONTENT_LENGTH=MAX_REQUEST_BYTES, PROPAGATE_EXCEPTIONS=not controller.running)
+    app.json.sort_keys = False  # type: ignore[attr-defined]
+    app.before_request(lambda: setattr(g, "actor", Actor(controller, VIA)))
+    for kind in (HTTPException, OSError, RecursionError, ValidationError, VeinError):
+        app.register_error_handler(kind, _problem)
+    for module in (door, fingers, people):
+        app.register_blueprint(module.routes, url_prefix=PREFIX)
+    return app
+
+
+def _problem(error: Exception) -> ResponseReturnValue:
+    if isinstance(error, HTTPException):
+        return {"error": f"That request cannot be read. {error.description}"}, error.code or 400
+    if isinstance(error, ValidationError | RecursionError):
+        cause = explain(error) if isinstance(error, ValidationError) else "It is nested too deeply."
+        return {"error": f"That request cannot be read. {cause}"}, 400
+    status = 404 if isinstance(error, NotFound) else 503 if isinstance(error, StoreError | OSError) else 400
+    return {"error": cause_of(error)}, status

@@ -1,0 +1,88 @@
+"""The routes about the door as a whole: status, records, backups and the model."""
+
+import io
+import logging
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import IO, Any, cast
+from urllib.parse import unquote
+
+from flask import Blueprint, Response, request
+from flask.typing import ResponseReturnValue
+
+from edge_vein.api.client import PASSPHRASE_HEADER
+from edge_vein.api.requests import actor, files, flag
+from edge_vein.directory.operations import backups, door, records
+from edge_vein.errors import VeinError
+from edge_vein.storage.setup import Model, as_model
+
+routes = Blueprint("door", __name__)
+log = logging.getLogger("edge-vein")
+
+
+@routes.get("/status")
+def status() -> ResponseReturnValue:
+    return asdict(door.status(actor()))
+
+
+@routes.post("/clock/accept")
+def accept_clock() -> ResponseReturnValue:
+    door.accept_clock(actor())
+    return {}
+
+
+@routes.get("/records.csv")
+def export_records() -> Response:
+    return Response(_download(records.export_csv(actor(), request.args)), mimetype="text/csv")
+
+
+@routes.post("/backup")
+def backup() -> Response:
+    chunks = _download(backups.backup(actor(), _passphrase()))
+    return Response(
+        chunks,
+        headers={"Fingers": str(actor().directory.snapshot.finger_count())},
+        mimetype="application/octet-stream",
+    )
+
+
+@routes.post("/restore")
+def restore() -> ResponseReturnValue:
+    request.max_content_length = 2**62  # it is read as it comes, so only the disk limits it
+    file = cast(IO[bytes], io.BufferedReader(cast(Any, request.stream), 2**18))
+    if flag("preview"):
+        return asdict(backups.preview(actor(), file, _passphrase()))
+    return asdict(backups.restore(actor(), file, _passphrase(), flag("replace")))
+
+
+@routes.put("/model")
+def change_model() -> ResponseReturnValue:
+    """The body is a bundle's files. It is empty for the shipped model, or to undo."""
+    from edge_vein.directory.operations import model
+    from edge_vein.inference.bundle import Bundle
+
+    wanted: Model | None = None if flag("undo") else {}
+    if request.content_length:
+        try:
+            wanted = as_model(Bundle.from_files(dict(files())))
+        except KeyError as error:
+            raise VeinError(f"That is not a bundle: it lacks {error}.") from None
+    return {"fingers": model.change(actor(), wanted, flag("force"))}
+
+
+def _passphrase() -> str:
+    return unquote(request.headers.get(PASSPHRASE_HEADER, ""))
+
+
+def _download(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """An early error becomes the reply. A later one can only cut the reply off, so the log gets its cause."""
+
+    def whole(first: bytes) -> Iterator[bytes]:
+        try:
+            yield first
+            yield from chunks
+        except (VeinError, OSError) as error:
+            log.error("A download failed: %s", error)
+            raise
+
+    return whole(next(chunks))

@@ -1,0 +1,1 @@
+"""People, their credentials, and every change to them."""

@@ -1,0 +1,262 @@
+"""An open store and its snapshot, for threads to share. Every change goes through `changing`."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from copy import copy
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from edge_vein.capture.sensor import Sensor
+from edge_vein.directory.change import Change
+from edge_vein.directory.documents import Document, Tombstone, parse
+from edge_vein.directory.snapshot import Snapshot
+from edge_vein.errors import StoreBusy, StoreError, StoreReplaced, VeinError, WrongSetup
+from edge_vein.storage.files import STORE_FILE
+from edge_vein.storage.setup import Setup, bundle_of, load_model, same_model
+from edge_vein.storage.state import keep_reserve, open_store, release_reserve
+from edge_vein.storage.store import Capture, Store, new_id
+
+if TYPE_CHECKING:  # imported on demand, since managing people needs none of their libraries
+    from edge_vein.directory.matcher import Matcher
+    from edge_vein.inference.backends import Backend
+    from edge_vein.recognition.pipeline import Pipeline
+
+
+class Directory:
+    @classmethod
+    def open(
+        cls,
+        state: Path,
+        key_file: Path | None = None,
+        sensor: Sensor | None = None,
+        model: str | PathLike[str] | None = None,
+        *,
+        create: bool = False,
+        backend: "Backend" = "onnxruntime",
+    ) -> "Directory":
+        """The store takes the sensor and the model that are named, for as long as no one is enrolled."""
+        try:
+            files = None if model is None else load_model(model)
+        except ValueError as error:
+            raise VeinError(f"{model} is not a bundle: {error}.") from None
+        if files and (sensor or not (state / STORE_FILE).exists()):  # before a new store keeps it
+            bundle_of(files).check_reads(sensor or Sensor())
+        with ExitStack() as on_failure:
+            store = open_store(state, key_file, Setup(sensor or Sensor(), files or {}) if create else None)
+            on_failure.callback(store.close)
+            directory, kept = cls(store, backend), store.setup
+            if sensor not in (None, kept.sensor) or not (files is None or same_model(files, kept.model)):
+                directory._adopt(
+                    replace(kept, sensor=sensor or kept.sensor, model=kept.model if files is None else files)
+                )
+            on_failure.pop_all()
+        return directory
+
+    def __init__(self, store: Store, backend: "Backend" = "onnxruntime") -> None:
+        self.lock, self.store = threading.RLock(), store  # use the store only under the lock
+        self.unsaved: dict[str, Document] = {}  # restrictions that are in force, though the disk refused them
+        self._backend = backend
+        self._matcher: Matcher | None = None
+        self._change: Change | None = None
+        self._fault: StoreError | None = None  # it stands until the store has been read again
+        with store.transaction():
+            self.snapshot = self._read()  # as of the last call below, so reading it never waits
+
+    @property
+    def sensor(self) -> Sensor:
+        return self.store.setup.sensor
+
+    @property
+    def matcher(self) -> "Matcher":
+        """Loaded on first use. From then on it follows the snapshot, and reading it never waits."""
+        if self._matcher is None:
+            with self.lock:
+                return self._matcher or self._load_matcher()
+        return self._matcher
+
+    def close(self) -> None:
+        with self.lock:
+            if self._matcher:
+                self._matcher.pipeline.close()
+            self.store.close()
+
+    def current(self) -> Snapshot:
+        with self.lock, self.store.transaction():
+            return self._refreshed()
+
+    def current_with_matcher(self) -> "tuple[Snapshot, Matcher]":
+        with self.lock:
+            self.current()
+            matcher = self.matcher
+            return self.snapshot, matcher
+
+    def refresh(self) -> None:
+        """Takes in other processes' changes, unless one is still being made. Never waits."""
+        if self.lock.acquire(blocking=False):
+            try:
+                with self.store.transaction(patient=False):
+                    self._refreshed()
+                self._fault = None
+            except StoreBusy:
+                pass
+            except StoreError as error:
+                self._fault = error
+            finally:
+                self.lock.release()
+        if fault := self._fault:
+            raise copy(fault)
+
+    @contextmanager
+    def changing(self) -> Iterator[Change]:
+        """It takes effect once the store has committed it. One that is begun inside another joins it."""
+        with self.lock:
+            if self._change:
+                yield self._change
+                return
+            checked = None
+            try:
+                with self.store.transaction(writing=True):
+                    self._change = change = Change(self._refreshed())
+                    yield change
+                    change.check()
+                    checked = change
+                    matcher = self._write(change)
+            except StoreError:
+                self._change = None
+                if not (checked and self._restrict_anyway(checked)):
+                    raise
+            else:
+                self._matcher, self.snapshot, self.unsaved = matcher, change.after, {}
+            finally:
+                self._change = None
+            keep_reserve(self.store.path.parent)
+
+    def save_unsaved(self) -> None:
+        if self.unsaved:
+            release_reserve(self.store.path.parent)
+            with self.changing():
+                pass
+
+    def seek_clashes(self) -> None:
+        """Loading the matcher finds the fingers that a migrated store holds twice."""
+        if not self._matcher and any(c.same_as is None for c in self.snapshot.credentials.values()):
+            with self.lock, suppress(VeinError):  # a model that cannot run must not stop an erasure
+                self._load_matcher()
+
+    def pipeline_for(self, setup: Setup) -> "Pipeline":
+        from edge_vein.recognition.pipeline import Pipeline
+
+        try:
+            bundle = bundle_of(setup.model)
+        except VeinError as error:
+            raise StoreError(
+                f"{self.store.path}: {error} To keep everyone, run: edge-vein model --shipped"
+            ) from None
+        bundle.check_reads(setup.sensor)
+        return Pipeline(setup.sensor, bundle, self._backend, self.store.path.parent / "engines")
+
+    def switch_model(self, setup: Setup, matcher: "Matcher") -> None:
+        """One transaction. `matcher` is the new model's, and may lack the latest changes."""
+        with self.lock:
+            with self.store.transaction(writing=True):
+                matcher = matcher.following(self._refreshed(), self.store)
+                self.store.set_setup(setup)
+                matcher.save(self.store)
+            old, self._matcher = self._matcher, matcher
+            with self.store.transaction():
+                self.store.read_setup()
+        if old:
+            old.pipeline.close()
+
+    def _adopt(self, setup: Setup) -> None:
+        store, kept = self.store, self.store.setup
+        with store.transaction(writing=True):
+            if self._refreshed().finger_count():
+                same = kept.sensor == setup.sensor
+                made_for = "another bundle" if same else f"a sensor with {kept.sensor}, not {setup.sensor}"
+                raise WrongSetup(
+                    f"{store.path.parent} was made for {made_for}. "
+                    "Leave that setting out, or use a new state folder."
+                )
+            bundle_of(setup.model).check_reads(setup.sensor)
+            store.set_setup(setup)
+            store.read_setup()
+
+    def _load_matcher(self) -> "Matcher":
+        from edge_vein.directory.matcher import Matcher
+
+        with ExitStack() as on_failure:
+            pipeline = self.pipeline_for(self.store.setup)
+            on_failure.callback(pipeline.close)
+            matcher = Matcher(pipeline).following(self.snapshot, self.store)
+            with self.store.transaction():
+                cached = matcher.is_cached(self.store)
+            on_failure.pop_all()
+        self._matcher = matcher
+        clashes = dict(
+            matcher.clashes({id for id, c in self.snapshot.credentials.items() if c.same_as is None})
+        )
+        if clashes or not cached:
+            try:
+                with self.changing() as change:
+                    for id in clashes.keys() & change.before.credentials.keys():
+                        change.put(change.before.credentials[id].but(same_as=clashes[id]))
+            except StoreReplaced:
+                raise
+            except StoreError:  # a full or read-only disk must keep no one out, and let no one in
+                self.snapshot = self.snapshot.copy()
+                for id in clashes.keys() & self.snapshot.credentials.keys():
+                    self.snapshot.put(self.snapshot.credentials[id].but(same_as=clashes[id]))
+        return self._matcher
+
+    def _read(self) -> Snapshot:
+        snapshot = Snapshot(map(parse, self.store.documents()))
+        for credential in snapshot.credentials.values():
+            if credential.person not in snapshot.people:
+                raise self.store.lost(f"the person {credential.person}")
+        self.unsaved = {
+            id: kept for id, kept in self.unsaved.items() if not isinstance(snapshot.get(id), Tombstone)
+        }
+        for document in self.unsaved.values():
+            snapshot.put(document)
+        self._matcher = self._matcher and self._matcher.following(snapshot, self.store)
+        self.store.mark_seen()
+        return snapshot
+
+    def _refreshed(self) -> Snapshot:
+        if self.store.changed_elsewhere():
+            self.snapshot = self._read()
+        return self.snapshot
+
+    def _write(self, change: Change) -> "Matcher | None":
+        store, documents, now = self.store, self.unsaved | change.documents, time.time()
+        store.put_documents(document.stored() for document in documents.values())
+        for id in (removed := [id for id, each in documents.items() if isinstance(each, Tombstone)]):
+            store.erase_veins(id)
+        for id, captures in change.captures.items():
+            store.put_captures(Capture(new_id(), id, store.door, now, capture.frame) for capture in captures)
+        made = {id: [capture.template for capture in captures] for id, captures in change.captures.items()}
+        matcher = self._matcher and self._matcher.following(change.after, store, made)
+        if not self.unsaved:  # or room may be short, and these can wait for a later change
+            if removed:
+                store.scrub()
+            if matcher:
+                matcher.save(store)
+        return matcher
+
+    def _restrict_anyway(self, change: Change) -> bool:
+        """Keeping someone out must not wait for the disk. Returns whether all of the change is now saved."""
+        if not (restrictions := change.restrictions()):
+            return False
+        whole = all(isinstance(d, Tombstone) or id in restrictions for id, d in change.documents.items())
+        held, snapshot = change.documents if whole else restrictions, change.before.copy()
+        for document in held.values():
+            snapshot.put(document)
+        self.snapshot, self.unsaved = snapshot, self.unsaved | held
+        with suppress(StoreError):
+            self.save_unsaved()
+        return whole and not self.unsaved

@@ -1,0 +1,113 @@
+"""What a directory holds. A new field needs only a default, and a new kind only a place in KINDS."""
+
+import time
+from collections.abc import Iterator
+from datetime import date, datetime
+from typing import ClassVar, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from edge_vein.capture.sensor import Sensor
+from edge_vein.directory import names
+from edge_vein.errors import StoreError
+from edge_vein.storage.store import StoredDocument, new_id
+
+Role = Literal["member", "administrator"]
+Key = tuple[str, str]
+D = TypeVar("D", bound="Document")
+
+
+class Document(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="allow")  # a later release's fields are kept
+    KIND: ClassVar[str]
+
+    id: str = Field(default_factory=new_id)
+    revision: int = 0
+
+    def but(self: D, **fields: object) -> D:
+        return self.model_copy(update=fields)
+
+    def index_keys(self) -> Iterator[Key]:
+        """By which `Snapshot.having` finds it."""
+        yield from ()
+
+    def stored(self) -> StoredDocument:
+        return StoredDocument(self.KIND, self.id, self.revision, self.model_dump_json())
+
+
+class Person(Document):
+    KIND = "person"
+
+    name: str  # a label, never a key
+    role: Role = "member"
+    card: str = ""  # facility:number
+    schedule: str = ""  # empty for always
+    expires: date | None = None  # the last day on which they may enter
+    suspended: bool = False
+    external_id: str = ""  # as in a staff list
+    password: str = Field(default="", repr=False)  # a hash, for the console
+
+    @property
+    def admin(self) -> bool:
+        return self.role == "administrator"
+
+    def may_log_in(self, local: datetime | None) -> bool:
+        """A schedule is for the door, and does not limit the console."""
+        current = not self.expires or (local is not None and local.date() <= self.expires)
+        return self.admin and bool(self.password) and not self.suspended and current
+
+    def index_keys(self) -> Iterator[Key]:
+        yield "name", names.key(self.name)
+        if self.admin:
+            yield "role", self.role
+        if self.card:
+            yield "card", self.card
+        if self.external_id:
+            yield "external id", names.key(self.external_id)
+
+
+class Credential(Document):
+    KIND = "credential"
+
+    person: str
+    kind: Literal["finger", "hand", "card", "pin"]
+    number: int = 1  # 2 is the one called "ada (2)"
+    label: str = ""
+    duress: bool = False
+    sensor: Sensor | None = None  # how its captures were taken
+    # Other credentials that are this same finger, as an old store can hold. None until they have been sought.
+    same_as: tuple[str, ...] | None = ()
+
+    def index_keys(self) -> Iterator[Key]:
+        yield "owner", self.person
+        for other in self.same_as or ():
+            yield "same as", other
+
+
+class Tombstone(Document):
+    """It takes the place and the id of whatever was removed, so that no restore brings that back unasked."""
+
+    KIND = "tombstone"
+
+    at: float = Field(default_factory=time.time)
+    name: str = ""  # of someone who went without being erased, for as long as records speak of them
+
+    def index_keys(self) -> Iterator[Key]:
+        if self.name:
+            yield "former name", names.key(self.name)
+
+
+class Door(Document):
+    KIND = "door"
+
+    name: str
+
+
+KINDS: dict[str, type[Document]] = {kind.KIND: kind for kind in (Person, Credential, Tombstone, Door)}
+
+
+def parse(stored: StoredDocument) -> Document:
+    try:
+        return KINDS[stored.kind].model_validate_json(stored.body)
+    except (KeyError, ValueError):
+        raise StoreError(f"The {stored.kind} {stored.id} is damaged, or a later release wrote it.") from None

@@ -1,0 +1,116 @@
+"""A directory's fingers, ready to be matched. Templates and ELM heads are caches, made from the captures."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from os import cpu_count
+
+from edge_vein.directory.snapshot import Snapshot
+from edge_vein.matching.score import DEFAULT_FALSE_ACCEPT_RATE
+from edge_vein.matching.template import Template
+from edge_vein.progress import progress
+from edge_vein.recognition import cache
+from edge_vein.recognition.enrolment import same_fingers
+from edge_vein.recognition.gallery import BLOCK_SIZE, Block, Gallery, Member
+from edge_vein.recognition.pipeline import Pipeline
+from edge_vein.storage.store import Cache, Capture, Store
+
+_READ_AT_ONCE = 32  # credentials. The store is not locked while they are encoded.
+_FALSE_CLASHES = 0.01  # the most that a whole store may be expected to show
+
+
+@dataclass(frozen=True)
+class Matcher:
+    """Never changed, so a thread that holds one has a model and a gallery that belong together."""
+
+    pipeline: Pipeline
+    gallery: Gallery = field(default_factory=Gallery)
+    unusable: frozenset[str] = frozenset()  # credentials with no capture that this model can read
+
+    def following(
+        self, snapshot: Snapshot, store: Store, made: Mapping[str, Sequence[Template]] | None = None
+    ) -> "Matcher":
+        """With just the snapshot's fingers. `made` has the templates of those that are being enrolled."""
+        modality, gallery = self.pipeline.sensor.modality, self.gallery
+        wanted = {
+            id: None for id, c in snapshot.credentials.items() if c.sensor and c.sensor.modality == modality
+        }
+        for id in gallery.block_of.keys() - wanted.keys():
+            gallery = gallery.without(id)
+        missing = [id for id in wanted if id not in self.gallery.block_of and id not in self.unusable]
+        members = self._members(missing, store, made or {})
+        if gallery.blocks:
+            for member in members.values():
+                gallery = gallery.with_member(member)
+        elif members:
+            gallery = Gallery(dict(enumerate(self._blocks(dict(members), store))))
+        return Matcher(
+            self.pipeline, gallery, self.unusable.union(missing).intersection(wanted) - members.keys()
+        )
+
+    def is_cached(self, store: Store) -> bool:
+        return all(
+            store.cache_keys(name, self.pipeline.stamp) == set(held) for name, held in self._entries().items()
+        )
+
+    def save(self, store: Store) -> None:
+        for name, held in self._entries().items():
+            saved = store.cache_keys(name, self.pipeline.stamp)
+            new = ((key, _packed(held[key])) for key in held.keys() - saved)
+            store.update_cache(name, self.pipeline.stamp, new, saved - held.keys())
+
+    def clashes(self, credentials: set[str]) -> Iterator[tuple[str, tuple[str, ...]]]:
+        """For each of those that are usable, the others that are the same finger."""
+        members = [member for member in self.gallery.members if member.id in credentials]
+        rate = min(DEFAULT_FALSE_ACCEPT_RATE, _FALSE_CLASHES / max(len(members), 1))
+
+        def same_as(member: Member) -> tuple[str, tuple[str, ...]]:
+            found = same_fingers(self.pipeline, member.templates, self.gallery, rate)
+            return member.id, tuple(id for id in found if id != member.id)
+
+        yield from progress(
+            map(same_as, members), "Looking for fingers that are enrolled twice", len(members)
+        )
+
+    def _entries(self) -> dict[Cache, Mapping[str, Member | Block]]:
+        heads = {
+            " ".join(member.id for member in block.members): block for block in self.gallery.blocks.values()
+        }
+        return {"templates": {member.id: member for member in self.gallery.members}, "heads": heads}
+
+    def _members(
+        self, ids: list[str], store: Store, made: Mapping[str, Sequence[Template]]
+    ) -> dict[str, Member]:
+        templates = dict(made)
+        with store.transaction():
+            for id in ids:
+                if id not in made and (packed := store.cached("templates", self.pipeline.stamp, id)):
+                    templates[id] = cache.unpack_templates(packed)
+        uncached = [id for id in ids if id not in templates]
+        templates.update(progress(self._encoded(uncached, store), "Encoding", len(uncached)))
+        return {id: Member(id, templates[id]) for id in ids if templates[id]}
+
+    def _encoded(self, ids: list[str], store: Store) -> Iterator[tuple[str, list[Template]]]:
+        with ThreadPoolExecutor(cpu_count()) as pool:
+            for start in range(0, len(ids), _READ_AT_ONCE):
+                with store.transaction():
+                    captures = {id: list(store.captures(id)) for id in ids[start : start + _READ_AT_ONCE]}
+                yield from zip(captures, pool.map(self._templates_of, captures.values()), strict=True)
+
+    def _templates_of(self, captures: list[Capture]) -> list[Template]:
+        return [template for capture in captures if (template := self.pipeline.template_of(capture.frame))]
+
+    def _blocks(self, loose: dict[str, Member], store: Store) -> list[Block]:
+        """Those whose heads are cached, and new ones for the members who are left."""
+        blocks, stamp = [], self.pipeline.stamp
+        with store.transaction():
+            for key in sorted(store.cache_keys("heads", stamp)):
+                if loose.keys() >= set(ids := key.split()) and (head := store.cached("heads", stamp, key)):
+                    blocks.append(Block([loose.pop(id) for id in ids], cache.unpack_head(head, len(ids))))
+        left = list(loose.values())
+        groups = [left[start : start + BLOCK_SIZE] for start in range(0, len(left), BLOCK_SIZE)]
+        return blocks + list(progress(map(Block, groups), "Fitting", len(groups) * (len(groups) > 1)))
+
+
+def _packed(entry: Member | Block) -> bytes:
+    return cache.pack_templates(entry.templates) if isinstance(entry, Member) else cache.pack_head(entry.head)

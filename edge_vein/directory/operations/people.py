@@ -1,0 +1,154 @@
+"""Adds, changes, imports and erases people."""
+
+import unicodedata
+from collections.abc import Iterator, Mapping
+
+from edge_vein.directory import names, spreadsheet
+from edge_vein.directory.change import Change
+from edge_vein.directory.controller import Actor
+from edge_vein.directory.details import DETAILS, as_text, difference, edited
+from edge_vein.directory.documents import Credential, Person, Tombstone
+from edge_vein.directory.snapshot import Snapshot
+from edge_vein.errors import NotFound, VeinError
+from edge_vein.records.record import Kind
+from vein_bridge.cards import Card, CardError
+
+PASSWORD_LENGTHS = (10, 200)
+
+
+def add(actor: Actor, details: Mapping[str, str]) -> Person:
+    with actor.changing() as change:
+        return _save(actor, change, Person(name=names.checked(details.get("name", ""))), details)
+
+
+def edit(actor: Actor, id: str, details: Mapping[str, str], force: bool = False) -> Person:
+    with actor.changing(force) as change:
+        return _save(actor, change, change.before.person(id), details)
+
+
+def import_csv(actor: Actor, data: bytes) -> tuple[int, int]:
+    """Returns how many people it added, and how many it changed."""
+    if not (rows := list(spreadsheet.read_people(data))):
+        raise VeinError("The file has headings, but no people.")
+    first_rows: dict[str, int] = {}
+    with actor.changing() as change:
+        for number, details in rows:
+            try:
+                name = names.checked(details.pop("name"))
+                for key in ("suspended", "external_id"):  # last month's list must not let anyone back in
+                    if not details.get(key):
+                        details.pop(key, None)
+                person = _meant_by(change.after, name, details.get("external_id", "")) or Person(name=name)
+                if (first := first_rows.setdefault(person.id, number)) != number:
+                    raise VeinError(f"{name} is also in row {first}.")
+                if (
+                    person.external_id
+                    and "external_id" in details
+                    and names.key(name) != names.key(person.name)
+                ):
+                    details["name"] = name
+                _save(actor, change, person, details)
+            except VeinError as error:
+                raise VeinError(f"Row {number}: {error} Nothing was imported.") from None
+    added = len(change.documents.keys() - change.before.people.keys())
+    return added, len(change.documents) - added
+
+
+def export_csv(actor: Actor) -> Iterator[bytes]:
+    everyone = sorted(actor.directory.current().people.values(), key=lambda person: person.name)
+    actor.record(Kind.EXPORT, detail="people")
+    return spreadsheet.write_rows(DETAILS, [(as_text(person).values() for person in everyone)])
+
+
+def set_password(actor: Actor, name_or_id: str, password: str) -> Person:
+    """A new name becomes an administrator. That is how a shell makes the console's first login."""
+    from werkzeug.security import generate_password_hash
+
+    name, password = names.checked(name_or_id), unicodedata.normalize("NFC", password)
+    if not PASSWORD_LENGTHS[0] <= len(password) <= PASSWORD_LENGTHS[1]:
+        raise VeinError("A password needs {} to {} characters.".format(*PASSWORD_LENGTHS))
+    hashed = generate_password_hash(password)
+    with actor.changing() as change:
+        person = change.before.find_person(name) or Person(name=name, role="administrator")
+        if not person.admin:
+            raise VeinError(f"Only administrators log in. Give {person.name} that role first.")
+        change.events.append((Kind.PASSWORD, person.id, ""))
+        return change.put(person.but(password=hashed))
+
+
+def erase(actor: Actor, id: str, force: bool = False) -> list[str]:
+    """For good, from the records too. Returns who may be the same person, and is still here."""
+    actor.directory.seek_clashes()
+    with actor.changing(force) as change:
+        before = change.before
+        if (former := before.every(Tombstone).get(id)) and former.name:
+            change.forget(former.name)
+            return []
+        change.remove(person := before.person(id))
+        change.events.append((Kind.ERASED, id, ""))
+    twins = [other.id for finger in before.fingers(person) for other in before.same_finger(finger)]
+    return [
+        change.after.name(other)
+        for other in twins + [p.id for p in before.same_name(person)]
+        if other not in change.documents
+    ]
+
+
+def remove_credential(actor: Actor, id: str, force: bool = False) -> list[str]:
+    """Returns the other names under which that finger still gets in."""
+    actor.directory.seek_clashes()
+    with actor.changing(force) as change:
+        credential = _remove_credential(change, id)
+    return [change.after.name(other.id) for other in change.before.same_finger(credential)]
+
+
+def remove_presented_finger(actor: Actor, id: str) -> None:
+    """Under every name that it has. Someone who was nothing but this finger goes with it."""
+    with actor.changing() as change:
+        credential = _remove_credential(change, id)
+        for each in [
+            credential,
+            *(_remove_credential(change, c.id) for c in change.before.same_finger(credential)),
+        ]:
+            owner = change.after.people.get(each.person)
+            if (
+                owner
+                and owner == Person(id=owner.id, revision=1, name=owner.name)
+                and not change.after.fingers(owner)
+            ):
+                change.remove(owner, keep_name=actor.controller.recorder.has_file)
+
+
+def _remove_credential(change: Change, id: str) -> Credential:
+    if not (credential := change.after.credentials.get(id)):
+        raise NotFound("That finger or hand is no longer enrolled.")
+    change.remove(credential)
+    change.events.append((Kind.REMOVED, credential.person, ""))
+    return credential
+
+
+def _meant_by(snapshot: Snapshot, name: str, external_id: str) -> Person | None:
+    """An external id decides. A name is enough unless its bearer has another external id."""
+    if not external_id:
+        return snapshot.find_person(name)
+    if known := snapshot.having(Person, "external id", names.key(external_id)):
+        return known[0]
+    return (
+        snapshot.find_person(name) if any(not p.external_id for p in snapshot.people_called(name)) else None
+    )
+
+
+def _save(actor: Actor, change: Change, old: Person, details: Mapping[str, str]) -> Person:
+    person, bits = edited(old, details), actor.controller.card_bits
+    if person.card and person.card != old.card and bits:
+        try:
+            Card.parse(person.card).encode(bits)
+        except CardError as error:
+            raise VeinError(str(error)) from None
+    if person.password and not person.admin:
+        person = person.but(password="")
+    known = old.id in change.before.people
+    if known and person == old:
+        return old
+    change.events.append((Kind.CHANGED if known else Kind.ADDED, old.id, difference(old, person)))
+    return change.put(person)

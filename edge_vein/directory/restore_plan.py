@@ -1,0 +1,103 @@
+"""What putting a backup's documents in place of a directory's would change."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from edge_vein.directory import names
+from edge_vein.directory.details import difference, widenings
+from edge_vein.directory.documents import Document, Door, Person, Tombstone
+from edge_vein.directory.snapshot import Snapshot
+
+_NAMED_AT_MOST = 20  # of those who are merely added
+
+
+@dataclass
+class Plan:
+    made: str  # when the backup was
+    door: str  # and where
+    fingers: int
+    changes: list[str] = field(default_factory=list)
+    objections: list[str] = field(
+        default_factory=list
+    )  # what it would lose or undo. Only replacing does that.
+
+
+class Comparison:
+    def __init__(self, here: Snapshot, backup: Snapshot) -> None:
+        self._here, self._backup = here, backup
+        self.same = {id: id for id in here.people if id in backup.people}  # the backup's id for each here
+        taken = set(self.same)
+        for person in here.people.values():
+            if person.id not in self.same and (found := self._counterpart(person)) and found.id not in taken:
+                self.same[person.id] = found.id
+                taken.add(found.id)
+
+    def fill_in(self, plan: Plan, knows_ids: bool, now: datetime | None) -> None:
+        here, backup = self._here, self._backup
+        # Before there were ids, an erasure left no tombstone. Whoever is missing here may have been erased.
+        doubtful = not knows_ids and bool(here.people or here.every(Tombstone))
+        for person in here.people.values():
+            name = here.name(person.id)
+            if person.id not in self.same:
+                plan.objections.append(f"{name} is not in the backup, and would be lost.")
+                continue
+            restored = backup.people[self.same[person.id]]
+            if ways := widenings(person, restored):
+                plan.objections.append(f"{name} would gain access: {', '.join(ways)}.")
+            if person.password != restored.password:
+                plan.objections.append(f"{name}'s password would go back to the backup's, or to none.")
+            if changed := difference(person, restored):
+                plan.changes.append(f"{name} changes ({changed}).")
+            for finger in here.fingers(person):
+                if finger.id not in backup.credentials:
+                    plan.objections.append(f"The {finger.kind} {here.name(finger.id)} would be lost.")
+            for finger in backup.fingers(restored):
+                if finger.id not in here.credentials:
+                    if doubtful or here.get(finger.id):
+                        plan.objections.append(
+                            f"A removed {finger.kind} of {name} would open the door again."
+                        )
+                    else:
+                        plan.changes.append(f"{name} gains a {finger.kind}.")
+        added, matched = [], set(self.same.values())
+        for person in backup.people.values():
+            if person.id not in matched:
+                if any(here.get(each.id) for each in (person, *backup.fingers(person))):
+                    plan.objections.append(
+                        f"{backup.name(person.id)} was erased or removed, and would be back."
+                    )
+                elif doubtful:
+                    plan.objections.append(
+                        f"{backup.name(person.id)} may have been erased, and would be back."
+                    )
+                else:
+                    added.append(f"{backup.name(person.id)} is added.")
+        plan.changes += added if len(added) <= _NAMED_AT_MOST else [f"{len(added):,} people are added."]
+        if _has_login(here, now) and not _has_login(backup, now):
+            plan.objections.append("No one in the backup can log in to the console.")
+
+    def carried_over(self) -> list[Document]:
+        """What the restored directory must keep of this one: its erasures, and the names in its records."""
+        here, backup = self._here, self._backup
+        kept: list[Document] = [*here.every(Door).values(), *here.every(Tombstone).values()]
+        kept += (Tombstone(id=id, name=here.name(id)) for id in here.people.keys() - self.same.keys())
+        kept += (Tombstone(id=id) for id in here.credentials)
+        return [each for each in kept if isinstance(backup.get(each.id), Tombstone | Door | None)]
+
+    def _counterpart(self, person: Person) -> Person | None:
+        """The same person under another id, as in an old backup or another door's."""
+        backup, fingers = self._backup, self._here.fingers(person)
+        for finger in fingers:
+            if finger.id in backup.credentials:
+                return backup.people[backup.credentials[finger.id].person]
+        found = backup.having(Person, "external id", names.key(person.external_id)) or [
+            other
+            for other in backup.having(Person, "name", names.key(person.name))
+            # Two doors each have a finger-1.
+            if not (fingers and backup.fingers(other)) and not (person.external_id and other.external_id)
+        ]
+        return found[0] if len(found) == 1 else None
+
+
+def _has_login(snapshot: Snapshot, now: datetime | None) -> bool:
+    return any(person.may_log_in(now) for person in snapshot.administrators())

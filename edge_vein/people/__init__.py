@@ -1,1 +1,0 @@
-"""Who may enter, and when. Nothing here does any I/O, or knows of veins."""

@@ -1,0 +1,62 @@
+"""One thing that happened. It holds no name, so an erasure or a new name needs no change to it."""
+
+import secrets
+import time
+from dataclasses import dataclass, field
+from enum import Enum
+
+from edge_vein.storage.record_file import Row, record_id
+
+
+class Kind(str, Enum):
+    GRANTED = "granted"
+    DENIED = "denied"
+    TRY_AGAIN = "try again"
+    AUTHORISED = "authorised"
+    DURESS = "duress"
+    SUSPECTED_FAKE = "suspected fake"
+    EXIT = "exit button"
+    REMOTE_UNLOCK = "remote unlock"
+    DOOR_OPENED = "door opened"
+    DOOR_CLOSED = "door closed"
+    HELD_OPEN = "door held open"
+    FORCED = "door forced"
+    CARD_LOST = "card not delivered"
+    FAULT = "fault"
+    RECOVERED = "recovered"
+    STARTED = "started"
+    ADDED = "person added"
+    CHANGED = "person changed"
+    ERASED = "person erased"
+    ENROLLED = "finger enrolled"
+    REMOVED = "finger removed"
+    PASSWORD = "password set"
+    LOGIN = "login"
+    LOGIN_REFUSED = "login refused"
+    EXPORT = "export"
+    BACKUP = "backup"
+    RESTORE = "restore"
+    MODEL = "model changed"
+    CLOCK = "clock accepted"
+
+    def __str__(self) -> str:
+        return str(self.value)
+
+
+DECISIONS = (Kind.GRANTED, Kind.DENIED, Kind.TRY_AGAIN)
+ALARMS = (Kind.DURESS, Kind.SUSPECTED_FAKE, Kind.FORCED, Kind.HELD_OPEN)
+
+
+@dataclass(frozen=True)
+class Record:
+    kind: Kind
+    person: str | None = None  # an id
+    detail: str = ""
+    actor: str | None = None  # the administrator's id
+    via: str = ""  # console, command line, button or MQTT
+    at: float = field(default_factory=time.time)
+    seconds: float | None = None  # how long a decision took, for the metrics alone
+    id: str = field(default_factory=lambda: record_id(time.time(), secrets.token_hex(6)))
+
+    def row(self) -> Row:
+        return Row(self.id, "", self.at, self.kind.value, self.person, self.detail, self.actor, self.via)

@@ -1,0 +1,95 @@
+"""The controller as the daemon's settings describe it."""
+
+import logging
+from contextlib import ExitStack, closing, suppress
+from copy import copy
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from edge_vein.capture.sensor import Sensor
+from edge_vein.directory.controller import Controller
+from edge_vein.directory.directory import Directory
+from edge_vein.directory.operations.model import check_calibration
+from edge_vein.errors import StoreError, VeinError, WrongSetup
+from edge_vein.storage.setup import Setup, load_model, same_model
+from edge_vein.storage.state import has_been_used, keep_reserve, open_store
+from edge_vein.terminal.config import Config
+from edge_vein.terminal.panels import has_door_contact
+
+log = logging.getLogger("edge-vein")
+
+
+class DaemonController(Controller):
+    running = True
+
+    def __init__(self, config: Config, home: Path) -> None:
+        key_file = config.key_file and home / config.key_file
+        zone = ZoneInfo(config.time_zone) if config.time_zone else None
+        super().__init__(home / config.state, key_file, config.records, zone)
+        self._config, self._model = config, config.model and home / config.model
+        self.false_accept_rate = config.door.false_accept_rate
+        self.card_bits = config.access_panel.bits if config.access_panel else None
+        self.door_open = False if has_door_contact(config.panel) else None
+        self._unopened = StoreError("The store has not been opened yet.")
+
+    @property
+    def directory(self) -> Directory:
+        if not self.opened:
+            raise copy(self._unopened)
+        return self.opened
+
+    def start(self) -> None:
+        """A mistake in the settings stops start-up. A store that is lost or damaged is only a fault."""
+        try:
+            self.opened = self.open_directory()
+        except StoreError as error:
+            if isinstance(error, WrongSetup) or not has_been_used(self.state, self.key_file):
+                raise
+            self._unopened = error
+
+    def look_after_store(self) -> None:
+        """Opens one that has been put back, and saves what a full disk refused."""
+        with self.lock:
+            if not self.opened:
+                try:
+                    self.opened = self.open_directory()
+                except (VeinError, OSError) as error:
+                    self._unopened = StoreError(str(error))
+                return
+            with suppress(StoreError):
+                self.opened.save_unsaved()
+        unsaved = "A suspension or removal is in force, but a restart would undo it. Make room on the disk."
+        self.set_fault("saving", unsaved if self.opened.unsaved else None)
+
+    def open_directory(self) -> Directory:
+        config, model = self._config, self._model
+        if model and self._model_changed():
+            log.warning("The store's model has been changed, so the setting `model` no longer applies.")
+            model = None
+        if model:  # before a new state folder keeps it
+            check_calibration(Setup(config.sensor or Sensor(), load_model(model)))
+        with ExitStack() as on_failure:
+            directory = Directory.open(
+                self.state, self.key_file, config.sensor, model, create=True, backend=config.backend
+            )
+            on_failure.enter_context(closing(directory)).matcher.pipeline.warm_up()
+            on_failure.pop_all()
+        keep_reserve(self.state)
+        return directory
+
+    def check_setup(self, setup: Setup) -> None:
+        check_calibration(setup)
+        if self._config.sensor not in (None, setup.sensor):
+            raise VeinError(
+                f"That needs a sensor with {setup.sensor}. Change [sensor] in the settings first."
+            )
+        if self._model and setup.previous is None and not same_model(load_model(self._model), setup.model):
+            raise VeinError(
+                "That has another bundle than the setting `model` names. Remove the setting first."
+            )
+
+    def _model_changed(self) -> bool:
+        if not has_been_used(self.state, self.key_file):
+            return False
+        with closing(open_store(self.state, self.key_file)) as store:
+            return store.setup.previous is not None
