@@ -197,9 +197,7 @@ class Directory:
                 cached = matcher.is_cached(self.store)
             on_failure.pop_all()
         self._matcher = matcher
-        clashes = dict(
-            matcher.clashes({id for id, c in self.snapshot.credentials.items() if c.same_as is None})
-        )
+        clashes = matcher.clashes({id for id, c in self.snapshot.credentials.items() if c.same_as is None})
         if clashes or not cached:
             try:
                 with self.changing() as change:

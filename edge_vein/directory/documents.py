@@ -75,13 +75,13 @@ class Credential(Document):
     label: str = ""
     duress: bool = False
     sensor: Sensor | None = None  # how its captures were taken
-    # Other credentials that are this same finger, as an old store can hold. None until they have been sought.
-    same_as: tuple[str, ...] | None = ()
+    # Shared by credentials that are one finger, as an old store can hold. None until they have been sought.
+    same_as: str | None = ""
 
     def index_keys(self) -> Iterator[Key]:
         yield "owner", self.person
-        for other in self.same_as or ():
-            yield "same as", other
+        if self.same_as:
+            yield "same as", self.same_as
 
 
 class Tombstone(Document):

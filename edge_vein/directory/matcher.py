@@ -16,6 +16,7 @@ from edge_vein.recognition.pipeline import Pipeline
 from edge_vein.storage.store import Cache, Capture, Store
 
 _READ_AT_ONCE = 32  # credentials. The store is not locked while they are encoded.
+_PROBES = 3000  # in a larger store, only the first capture of each finger looks for its double
 _FALSE_CLASHES = 0.01  # the most that a whole store may be expected to show
 
 
@@ -59,18 +60,23 @@ class Matcher:
             new = ((key, _packed(held[key])) for key in held.keys() - saved)
             store.update_cache(name, self.pipeline.stamp, new, saved - held.keys())
 
-    def clashes(self, credentials: set[str]) -> Iterator[tuple[str, tuple[str, ...]]]:
-        """For each of those that are usable, the others that are the same finger."""
+    def clashes(self, credentials: set[str]) -> dict[str, str]:
+        """A `same_as` for each of those that are usable, and for any other that is one of those fingers."""
         members = [member for member in self.gallery.members if member.id in credentials]
-        rate = min(DEFAULT_FALSE_ACCEPT_RATE, _FALSE_CLASHES / max(len(members), 1))
-
-        def same_as(member: Member) -> tuple[str, tuple[str, ...]]:
-            found = same_fingers(self.pipeline, member.templates, self.gallery, rate)
-            return member.id, tuple(id for id in found if id != member.id)
-
-        yield from progress(
-            map(same_as, members), "Looking for fingers that are enrolled twice", len(members)
-        )
+        copies: dict[int, list[Member]] = {}  # enrolled from the same images, so one search serves them all
+        for member in members:
+            copies.setdefault(hash(_packed(member)), []).append(member)
+        rate = min(DEFAULT_FALSE_ACCEPT_RATE, _FALSE_CLASHES / max(len(copies), 1))
+        groups: dict[str, set[str]] = {member.id: set() for member in members}
+        for alike in progress(copies.values(), "Seeking fingers that are enrolled twice", len(copies)):
+            probes = alike[0].templates[: 1 + _PROBES // len(copies)]
+            found = {
+                *same_fingers(self.pipeline, probes, self.gallery, rate),
+                *(member.id for member in alike),
+            }
+            group = found.union(*(groups.get(id, ()) for id in found))
+            groups.update(dict.fromkeys(group, group))
+        return {id: min(group) if len(group) > 1 else "" for id, group in groups.items()}
 
     def _entries(self) -> dict[Cache, Mapping[str, Member | Block]]:
         heads = {

@@ -75,12 +75,9 @@ class Snapshot:
 
     def same_finger(self, credential: Credential) -> list[Credential]:
         """The others that are this finger too. Only an old store or backup has any."""
-        listed = (self.credentials[id] for id in credential.same_as or () if id in self.credentials)
-        return list(
-            {
-                other.id: other for other in (*listed, *self.having(Credential, "same as", credential.id))
-            }.values()
-        )
+        return [
+            c for c in self.having(Credential, "same as", credential.same_as or "") if c.id != credential.id
+        ]
 
     def namesakes(self, person: Person) -> list[Person]:
         return [
@@ -91,9 +88,10 @@ class Snapshot:
         """The namesakes whom nothing tells apart from them. Only an old store or backup has any."""
         return [other for other in self.namesakes(person) if not (person.external_id and other.external_id)]
 
-    def shared_names(self) -> list[list[Person]]:
+    def sharing(self, kind: type[D], field: str) -> list[list[D]]:
+        """The groups of two or more that have one value of an indexed field."""
         return [
-            self.having(Person, *key) for key, ids in self._index.items() if len(ids) > 1 and key[0] == "name"
+            self.having(kind, *key) for key, ids in self._index.items() if len(ids) > 1 and key[0] == field
         ]
 
     def name(self, id: str | None) -> str:

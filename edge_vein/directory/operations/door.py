@@ -1,10 +1,11 @@
 """The door as a whole: its state at a glance, its clock and its lock."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from edge_vein.directory.controller import Actor, RemoteUnlock
 from edge_vein.directory.directory import Directory
+from edge_vein.directory.documents import Credential, Document, Person
 from edge_vein.errors import VeinError
 from edge_vein.records.record import Kind
 
@@ -44,23 +45,19 @@ def status(actor: Actor) -> Status:
 def warnings(directory: Directory) -> Iterator[str]:
     from edge_vein.directory.operations.model import FEWEST_CALIBRATION_IDENTITIES
 
+    def listed(documents: Iterable[Document]) -> str:
+        return " and ".join(sorted(snapshot.name(each.id) for each in documents))
+
     matcher, snapshot, part = directory.matcher, directory.snapshot, directory.sensor.part
     if (identities := matcher.pipeline.calibration.identities) < FEWEST_CALIBRATION_IDENTITIES:
         yield f"The model was calibrated on only {identities} identities, so strangers may get in too often."
     for id in sorted(matcher.unusable & snapshot.credentials.keys()):
         yield f"No stored frame of {snapshot.name(id)} is usable. Remove that {part}, and enrol it again."
-    pairs = {
-        tuple(sorted(map(snapshot.name, (credential.id, other.id))))
-        for credential in snapshot.credentials.values()
-        if credential.same_as
-        for other in snapshot.same_finger(credential)
-    }
-    for one, other in sorted(pairs):
-        yield f"{one} and {other} are the same {part}, so the stricter rules apply. Remove one."
-    for group in snapshot.shared_names():
-        if any(snapshot.same_name(person) for person in group):
-            listed = " and ".join(sorted(snapshot.name(person.id) for person in group))
-            yield f"{listed} are the same name, so the stricter rules apply. Rename or remove one."
+    for fingers in snapshot.sharing(Credential, "same as"):
+        yield f"{listed(fingers)} are the same {part}, so the strictest rules apply. Remove all but one."
+    for people in snapshot.sharing(Person, "name"):
+        if any(map(snapshot.same_name, people)):
+            yield f"{listed(people)} are the same name, so the strictest rules apply. Rename or remove one."
 
 
 def accept_clock(actor: Actor) -> None:
