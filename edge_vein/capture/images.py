@@ -55,6 +55,10 @@ def to_jpeg(grey: np.ndarray) -> bytes:
     return bytes(jpeg)
 
 
+def to_png(grey: np.ndarray) -> bytes:
+    return bytes(cv2.imencode(".png", np.round(grey).astype(np.uint8))[1])
+
+
 def from_jpeg(jpeg: bytes) -> np.ndarray:
     if (
         pixels := cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_GRAYSCALE) if jpeg else None

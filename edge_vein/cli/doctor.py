@@ -173,7 +173,7 @@ class _Doctor:
     def _presentation(self, rig: Rig, folder: Path) -> str:
         ask(f"Place a {self._sensor.part} on the sensor.")
         meter, deadline = Meter(self._sensor), time.monotonic() + _PERSON_SECONDS
-        while not meter.see(rig.frame(meter.share, meter.share)) and time.monotonic() < deadline:
+        while not meter.see(rig.metered(meter.exposure)) and time.monotonic() < deadline:
             pass
         frame = meter.frame
         assessment = assess(frame, self._sensor)

@@ -66,6 +66,21 @@ def _parser() -> argparse.ArgumentParser:
         help="write the results for a maintainer, with no picture or name",
     )
 
+    add = command("tune", "tune:tune", "show the sensor's picture and figures, and what to turn")
+    add("--config", metavar="FILE", type=path, required=True)
+    add("--seconds", metavar="N", type=at_least(1), default=840, help="how long to go on")
+
+    add = command("collect", "collect:collect", "save a labelled set from the sensor; it is biometric data")
+    add("folder", metavar="DIR", type=path)
+    add("--config", metavar="FILE", type=path, required=True)
+    add(
+        "--people", metavar="N", type=at_least(1), default=10, help="how many volunteers in all (default: 10)"
+    )
+    add("--fingers", metavar="A,B", help="default: the index and middle finger of each hand, or both hands")
+    add("--placements", metavar="N", type=at_least(2), help="of each, in each session (default: 6)")
+    add("--session", metavar="N", type=at_least(1), default=1, help="2 asks the same volunteers again")
+    add("--person", metavar="N", type=at_least(1), help="ask this volunteer alone")
+
     add = command("bench", "bench:bench", "time each stage on this device, with synthetic veins", model)
     add("--identities", metavar="N", type=at_least(1), default=100)
     add("--sensor", metavar="FILE", type=path)

@@ -6,7 +6,7 @@ from flask import Flask, render_template
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
-from edge_vein.console import enrolment, entrance, guard, people, records, upkeep
+from edge_vein.console import enrolment, entrance, guard, people, records, tuning, upkeep
 from edge_vein.console.config import ConsoleConfig
 from edge_vein.console.logins import Logins
 from edge_vein.directory.controller import Controller
@@ -31,7 +31,7 @@ def create_app(controller: Controller, config: ConsoleConfig) -> Flask:
     app.add_template_filter(lambda at: f"{controller.clock.local(at):%Y-%m-%d %H:%M:%S}", "site_time")
     app.add_template_global(lambda: controller.faults, "faults")
     app.context_processor(lambda: {"part": controller.sensor.part, "name_of": controller.snapshot.name})
-    for pages in (entrance, people, enrolment, records, upkeep):
+    for pages in (entrance, people, enrolment, records, tuning, upkeep):
         app.register_blueprint(pages.pages)
     return app
 

@@ -1,20 +1,17 @@
 """Guided enrolment. The camera is shown only while it collects placements, and only to whoever asked."""
 
-import base64
-
-import cv2
 import numpy as np
 from flask import Blueprint, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
-from edge_vein.capture.images import read_grey, to_jpeg
+from edge_vein.capture.images import read_grey
 from edge_vein.console.guard import actor, controller
+from edge_vein.console.pictures import data_url
 from edge_vein.directory.enrolment import NewFinger
 from edge_vein.directory.operations import at_sensor
 from edge_vein.imaging.pictures import stage_pictures
 from edge_vein.imaging.reasons import Unusable
 
-_LONGEST_SIDE = 480
 pages = Blueprint("enrolment", __name__, url_prefix="/enrolment")
 
 
@@ -63,10 +60,4 @@ def _pictures(frame: np.ndarray) -> dict[str, str]:
         "camera": stages.get("outline", stages["frame"]),
         "region": stages.get("flat", stages.get("region")),
     }
-    return fields | {name: _data_url(picture) for name, picture in shown.items() if picture is not None}
-
-
-def _data_url(picture: np.ndarray) -> str:
-    shrink = min(1, _LONGEST_SIDE / max(picture.shape))
-    small = cv2.resize(picture.astype(np.float32), None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
-    return "data:image/jpeg;base64," + base64.b64encode(to_jpeg(small)).decode()
+    return fields | {name: data_url(picture) for name, picture in shown.items() if picture is not None}

@@ -24,6 +24,7 @@ from edge_vein.storage.setup import Setup
 
 if TYPE_CHECKING:
     from edge_vein.directory.operations.at_sensor import Enrolment
+    from edge_vein.directory.operations.sensor_loan import Loan
 
 log = logging.getLogger("edge-vein")
 
@@ -57,10 +58,11 @@ class Controller:
         self.listeners: list[Callable[[Record], None]] = (
             [self.recorder.note] if records or not self.running else []
         )
-        self.requests: SimpleQueue[Enrolment | RemoteUnlock] = (
+        self.requests: SimpleQueue[Enrolment | Loan | RemoteUnlock] = (
             SimpleQueue()
         )  # for the loop, which has the devices
         self.enrolments: dict[str, Enrolment] = {}  # the latest at the sensor, by id
+        self.loan: Loan | None = None  # the latest
         self.door_open: bool | None = None  # None without a door contact
         self.lock = threading.RLock()  # held by whatever changes or replaces the directory
         self._faults: dict[str, str] = {}

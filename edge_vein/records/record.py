@@ -37,6 +37,8 @@ class Kind(str, Enum):
     BACKUP = "backup"
     RESTORE = "restore"
     MODEL = "model changed"
+    SENSOR_LENT = "sensor lent"
+    SENSOR_RETURNED = "sensor returned"
     CLOCK = "clock accepted"
 
     def __str__(self) -> str:

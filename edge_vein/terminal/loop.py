@@ -12,6 +12,7 @@ from edge_vein.capture.cameras.reopening import ReopeningCamera
 from edge_vein.directory.controller import Controller, RemoteUnlock
 from edge_vein.directory.matcher import Matcher
 from edge_vein.directory.operations.at_sensor import Enrolment
+from edge_vein.directory.operations.sensor_loan import Loan
 from edge_vein.errors import EnrollmentError, StoreError, StoreReplaced, VeinError
 from edge_vein.recognition.pipeline import Evidence
 from edge_vein.records.record import Kind, Record
@@ -22,6 +23,7 @@ from edge_vein.terminal.changes import Changes
 from edge_vein.terminal.config import DoorConfig
 from edge_vein.terminal.door_watch import DoorWatch
 from edge_vein.terminal.machine import Machine
+from edge_vein.terminal.onlookers import Onlooker, onlooker
 from edge_vein.terminal.reader import Reader
 from vein_bridge.panel import Input, Panel, PanelFault, PanelStarting, Signal
 
@@ -51,6 +53,8 @@ class Terminal:
         self._machine = Machine(door.enrolment_timeout_s)
         self._changes, self._door_watch = Changes(controller), DoorWatch(door.held_open_s, access is None)
         self._faults: set[str] = set()  # those that stop fingers from being read
+        self._lent: tuple[Loan, Onlooker] | None = None  # then it gets the frames, and the reader none
+        self._live = isinstance(camera, ReopeningCamera)
         self._share = math.nan
         self._panel_works = False
 
@@ -63,7 +67,7 @@ class Terminal:
 
     @property
     def idle(self) -> bool:
-        return not self._reader or self._reader.idle or bool(self._faults)
+        return not self._lent and (not self._reader or self._reader.idle or bool(self._faults))
 
     def step(self) -> None:
         """The exit button works through any fault but the panel's. Fingers need everything to work."""
@@ -78,6 +82,7 @@ class Terminal:
             if self._machine.mode is Mode.READY and not self._faults:
                 self._show(shown)
         self._cancel_abandoned()
+        self._end_loan()
         if not self._faults:
             self._handle(events.Tick())
         if not self._controller.requests.empty():
@@ -110,8 +115,8 @@ class Terminal:
                 raise
         matcher = self._controller.directory.matcher
         if not self._reader:
-            live, rate = isinstance(self._camera, ReopeningCamera), self._door.false_accept_rate
-            self._reader = Reader(matcher.pipeline, lambda: self._matcher.gallery, rate, live=live)
+            rate = self._door.false_accept_rate
+            self._reader = Reader(matcher.pipeline, lambda: self._matcher.gallery, rate, live=self._live)
         elif matcher.pipeline is not self._matcher.pipeline:
             self._reader.use(matcher.pipeline)
             if self._machine.mode is not Mode.READY:  # whoever authorised this may be gone
@@ -127,6 +132,8 @@ class Terminal:
             elif happened in (Input.DOOR_OPENED, Input.DOOR_CLOSED):
                 self._controller.door_open = happened is Input.DOOR_OPENED
                 self._tell(self._door_watch.moved(self._controller.door_open, time.monotonic()))
+            elif self._lent:
+                self._lent[0].end("The enrolment button was pressed, so the door is back to normal.")
             elif not self._faults:
                 self._handle(events.Pressed(held=happened is Input.HOLD))
 
@@ -144,13 +151,18 @@ class Terminal:
 
     def _read_frame(self, all_else_works: bool) -> None:
         reader = self._reader
-        if reader and self._share != reader.exposure.share:
-            self._share = reader.exposure.share
+        viewer = self._lent[1] if self._lent else reader
+        if viewer and self._share != viewer.exposure.share:
+            self._share = viewer.exposure.share
             self._panel.set_light(self._share)
             self._camera.set_exposure(self._share)
         frame = self._camera.read()
         read_at = time.monotonic()
-        if not reader:
+        if self._lent and (sighting := self._lent[1].see(frame)):
+            self._lent[0].offer(sighting)
+            if self._lent[0].purpose == "collection":
+                self._panel.show(sighting.signal)
+        if self._lent or not reader:
             return
         if watched := self._changes.watched:
             watched.frame, watched.placed = frame, self._machine.placed
@@ -188,7 +200,9 @@ class Terminal:
         self._controller.tell(Record(Kind.CARD_LOST, person.id, cause))
         return verdict
 
-    def _take(self, request: Enrolment | RemoteUnlock) -> None:
+    def _take(self, request: Enrolment | Loan | RemoteUnlock) -> None:
+        if isinstance(request, Loan):
+            return self._lend(request)
         if isinstance(request, RemoteUnlock):
             fresh = time.monotonic() - request.asked_at < _COMMAND_FRESH_SECONDS
             if fresh and self._panel_works and self._watch("panel", self._obey):
@@ -199,12 +213,37 @@ class Terminal:
             request.done.set_exception(
                 EnrollmentError(f"The terminal has a fault: {', '.join(self._faults)}.")
             )
+        elif self._lent:
+            request.done.set_exception(EnrollmentError(f"The sensor is busy with {self._lent[0].purpose}."))
         elif self._machine.mode not in (Mode.READY, Mode.PAUSED):
             busy = "The sensor is busy: another enrolment or a removal is under way. Wait for it to end."
             request.done.set_exception(EnrollmentError(busy))
         else:
             self._changes.watched, request.begun = request, True
             self._handle(events.Authorised())
+
+    def _lend(self, loan: Loan) -> None:
+        self._end_loan()
+        if self._faults or not self._reader:
+            loan.end(f"The terminal has a fault: {', '.join(self._faults)}.")
+        elif self._machine.mode is not Mode.READY:
+            loan.end("The sensor is busy with an enrolment, a removal or a pause. Wait for that to end.")
+        else:
+            self._lent = loan, onlooker(loan.purpose, self._matcher.pipeline, live=self._live)
+            loan.actor.record(Kind.SENSOR_LENT, detail=loan.purpose)
+            self._show(Signal.PLACE)
+
+    def _end_loan(self) -> None:
+        if not (self._lent and self._reader):
+            return
+        loan, viewer = self._lent
+        if self._faults:
+            loan.end(f"The terminal has a fault: {', '.join(self._faults)}. See: edge-vein status")
+        if loan.ended:
+            self._lent = None
+            self._reader.await_lift(viewer.exposure)
+            loan.actor.record(Kind.SENSOR_RETURNED, detail=loan.purpose)
+            self._handle(events.Faulted() if self._faults else events.Recovered())
 
     def _cancel_abandoned(self) -> None:
         if self._changes.watched and self._changes.watched.abandoned:

@@ -15,13 +15,8 @@ _MIDDLE_GREY = 110
 
 class Meter:
     def __init__(self, sensor: Sensor) -> None:
-        self._sensor, self._exposure = sensor, Exposure()
+        self._sensor, self.exposure = sensor, Exposure()
         self._recent: deque[tuple[float, np.ndarray]] = deque(maxlen=_SEARCH_FRAMES)
-
-    @property
-    def share(self) -> float:
-        """For the light and for the exposure alike."""
-        return self._exposure.share
 
     @property
     def frame(self) -> np.ndarray:
@@ -31,10 +26,10 @@ class Meter:
     def see(self, frame: np.ndarray) -> bool:
         """Whether the frame shows skin, at an exposure that has settled."""
         try:
-            self._exposure.see_tissue(cut_tissue(frame, self._sensor).levels)
+            self.exposure.see_tissue(cut_tissue(frame, self._sensor).levels)
         except Unusable as unusable:
-            self._exposure.see_unusable(unusable)
+            self.exposure.see_unusable(unusable)
             self._recent.append((abs(float(frame.mean()) - _MIDDLE_GREY) // 10, frame))
             return False
         self._recent.append((-1, frame))
-        return not self._exposure.changing
+        return not self.exposure.changing

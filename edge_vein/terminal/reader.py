@@ -48,6 +48,11 @@ class Reader:
     def awaiting_lift(self) -> bool:
         return self._attempt is None
 
+    def await_lift(self, exposure: Exposure) -> None:
+        """After frames that it did not see. Whatever rests on the sensor gets no decision."""
+        self.exposure, self._attempt, self._last_decided = exposure, None, None
+        self._empty_frames = self._veinless_frames = 0
+
     def use(self, pipeline: Pipeline) -> None:
         """A finger that has had its decision gets no other from the new model."""
         self._pipeline, self._last_decided = pipeline, None

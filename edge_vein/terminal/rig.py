@@ -9,6 +9,7 @@ import numpy as np
 from edge_vein.capture.camera import Camera
 from edge_vein.capture.cameras.source import START_PATIENCE_S, CameraStarting
 from edge_vein.errors import VeinError
+from edge_vein.terminal.exposure import Exposure
 from vein_bridge.panel import Panel, PanelStarting
 
 _FAULT_SECONDS = 3
@@ -27,6 +28,9 @@ class Rig:
             self._panel.set_light(light)
             self._camera.set_exposure(exposure)
         return patiently(self._read)
+
+    def metered(self, exposure: Exposure) -> np.ndarray:
+        return self.frame(exposure.share, exposure.share)
 
     def _read(self) -> np.ndarray:
         self._panel.poll()  # without a heartbeat the panel turns the light off
