@@ -12,7 +12,8 @@ function row(name, figure) {
   if (figure && name !== "exposure") best[name] = Math.max(best[name] ?? 0, figure.value);
   const now = figure ? `${figure.value}${figure.advice ? " ✗" : ""}` : "–";
   const line = document.createElement("tr");
-  for (const text of [name, now, best[name] ?? "", figure?.wanted ?? ""]) line.insertCell().textContent = text;
+  const notes = [name in best ? `best ${best[name]}` : "", figure ? `wanted ${figure.wanted}` : ""];
+  for (const text of [`${name}: ${now}`, ...notes]) line.insertCell().textContent = text;
   return line;
 }
 
