@@ -3,21 +3,51 @@
 from datetime import datetime
 
 from edge_vein.directory import schedule
-from edge_vein.directory.documents import Person
+from edge_vein.directory.documents import Group, Person
 from edge_vein.directory.snapshot import Snapshot
 
+WRONG_CLOCK = "the clock is wrong"
 
-def refusal(person: Person, local: datetime | None) -> str | None:
-    """Why not, or None if they may enter. `local` is the site's time, or None if that is unknown."""
+
+def refusal_at_door(person: Person, snapshot: Snapshot, local: datetime | None, door: str) -> str | None:
+    """Why not, or None if they may enter. `local` is the site's time, or None if that is unknown.
+
+    An old store may hold one name twice. The stricter rules then apply to both.
+    """
+    causes = (_refusal(each, snapshot, local, door) for each in (person, *snapshot.same_name(person)))
+    return next(filter(None, causes), None)
+
+
+def admitting_groups(person: Person, snapshot: Snapshot, local: datetime | None, door: str) -> list[Group]:
+    here = (group for group in snapshot.groups_of(person) if group.includes(door))
+    return [group for group in here if not outside(group.schedule, snapshot, local)]
+
+
+def outside(hours: str, snapshot: Snapshot, local: datetime | None) -> str | None:
+    """Why a schedule admits no one just now, if it does not."""
+    if local is None:
+        return WRONG_CLOCK if hours else None
+    if schedule.allows(hours, local, snapshot.is_holiday):
+        return None
+    return "a holiday" if schedule.allows(hours, local) else "outside the schedule"
+
+
+def _refusal(person: Person, snapshot: Snapshot, local: datetime | None, door: str) -> str | None:
     if person.suspended:
         return "suspended"
-    if local is None:
-        return "the clock is wrong" if person.schedule or person.expires else None
-    if person.expires and local.date() > person.expires:
+    if local is None and (person.expires or person.starts):
+        return WRONG_CLOCK
+    if local and person.expired(local):
         return "expired"
-    return None if schedule.allows(person.schedule, local) else "outside the schedule"
-
-
-def refusal_at_door(person: Person, snapshot: Snapshot, local: datetime | None) -> str | None:
-    """An old store may hold one name twice. The stricter rules then apply to both."""
-    return next(filter(None, (refusal(each, local) for each in (person, *snapshot.same_name(person)))), None)
+    if local and not person.started(local):
+        return "not started yet"
+    if cause := outside(person.schedule, snapshot, local):
+        return cause
+    if not person.groups or admitting_groups(person, snapshot, local, door):
+        return None
+    causes = {outside(g.schedule, snapshot, local) for g in snapshot.groups_of(person) if g.includes(door)}
+    if not causes:
+        return "in no group for this door"
+    return next(
+        (cause for cause in (WRONG_CLOCK, "a holiday") if cause in causes), "outside the groups' hours"
+    )

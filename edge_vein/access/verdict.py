@@ -48,6 +48,7 @@ _AUTHORISES = {Mode.AUTHORISING_ENROLMENT: "an enrolment", Mode.AUTHORISING_REMO
 class Situation:
     local: datetime | None  # the site's time, or None if the clock is wrong
     mode: Mode = Mode.READY
+    door: str = ""  # its name, for groups
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ def _recognised(matched: list[Credential], snapshot: Snapshot, situation: Situat
             verdict, outcome=Outcome.NOT_REMOVABLE if any(o.admin for o in owners) else Outcome.REMOVE
         )
     for owner in owners:
-        if cause := refusal_at_door(owner, snapshot, situation.local):
+        if cause := refusal_at_door(owner, snapshot, situation.local, situation.door):
             return replace(verdict.refused(cause), person=owner)
     if mode not in _AUTHORISES:
         return verdict

@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 from pydantic import ValidationError
 from werkzeug.exceptions import HTTPException
 
-from edge_vein.api import door, fingers, people, sensor
+from edge_vein.api import door, fingers, people, rules, sensor
 from edge_vein.api.client import MAX_REQUEST_BYTES, PREFIX
 from edge_vein.directory.controller import Actor, Controller
 from edge_vein.errors import NotFound, StoreError, VeinError, cause_of
@@ -21,7 +21,7 @@ def create_app(controller: Controller) -> Flask:
     app.before_request(lambda: setattr(g, "actor", Actor(controller, VIA)))
     for kind in (HTTPException, OSError, RecursionError, ValidationError, VeinError):
         app.register_error_handler(kind, _problem)
-    for module in (door, fingers, people, sensor):
+    for module in (door, fingers, people, rules, sensor):
         app.register_blueprint(module.routes, url_prefix=PREFIX)
     return app
 

@@ -81,7 +81,11 @@ def identify() -> ResponseReturnValue:
     )
     rate = controller.false_accept_rate or DEFAULT_FALSE_ACCEPT_RATE
     evidence, snapshot = examine(controller.directory, grey, rate, request.args.get("name"))
-    refusal = decide(evidence, snapshot, Situation(controller.clock.now())).detail if evidence.matches else ""
+    refusal = (
+        decide(evidence, snapshot, Situation(controller.clock.now(), door=controller.door_name)).detail
+        if evidence.matches
+        else ""
+    )
     return asdict(decision(evidence, snapshot)) | {"refusal": refusal}
 
 

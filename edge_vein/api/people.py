@@ -24,7 +24,12 @@ def as_json(person: Person, snapshot: Snapshot) -> dict[str, object]:
         }
         for finger in snapshot.fingers(person)
     ]
-    return {**as_text(person), "fingers": fingers, "id": person.id, "shown_as": snapshot.name(person.id)}
+    return {
+        **as_text(person, snapshot),
+        "fingers": fingers,
+        "id": person.id,
+        "shown_as": snapshot.name(person.id),
+    }
 
 
 @routes.get("/people")

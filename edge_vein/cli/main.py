@@ -30,10 +30,17 @@ def _parser() -> argparse.ArgumentParser:
     state.add_argument("--key-file", metavar="FILE", type=path, help="default: store.key in the state folder")
     as_json.add_argument("--json", action="store_true", help="print JSON")
     model.add_argument("--model", metavar="BUNDLE", type=path, help="default: the shipped bundle")
-    details.add_argument("--role", help="member or administrator")
+    details.add_argument("--role", help="member, administrator or visitor")
     details.add_argument("--card", help="facility:number, or one integer")
     details.add_argument("--schedule", help="as in 'Mon-Fri 08:00-18:00; Sat 22:00-06:00', or '' for always")
-    details.add_argument("--expires", metavar="DATE", help="the last day, as in 2031-12-31, or '' for never")
+    details.add_argument(
+        "--expires", metavar="DATE", help="the last day, or '2031-12-31 17:00'; '' for never"
+    )
+    details.add_argument("--starts", metavar="DATE", help="the first day, or '2031-12-01 09:00'")
+    details.add_argument("--groups", metavar="A,B", help="or '' for none, which sets no limit")
+    details.add_argument("--without-veins", metavar="yes|no", help="they enter by card and PIN")
+    details.add_argument("--consent-on", metavar="DATE", help="when they agreed to the use of their veins")
+    details.add_argument("--consent-to", metavar="NAME", help="to whom they gave that consent")
     details.add_argument("--suspended", metavar="yes|no")
     details.add_argument("--external-id", metavar="TEXT", help="as in a staff list; it lets two share a name")
     force.add_argument("--force", action="store_true", help="even if no administrator is left")
@@ -120,6 +127,22 @@ def _parser() -> argparse.ArgumentParser:
 
     add = command("import", "people:import_csv", "add or change people from a spreadsheet's CSV", state)
     add("file", metavar="FILE", type=path)
+
+    add = command("group", "rules:group", "make, change or remove a group", state)
+    add("group", metavar="NAME")
+    add("--schedule", help="as in 'Mon-Fri 08:00-18:00', or '' for always")
+    add("--doors", metavar="A,B", help="or '' for every door")
+    add("--name", help="a new name")
+    add("--remove", action="store_true")
+
+    command("groups", "rules:groups", "list the groups", state, as_json)
+
+    add = command("holiday", "rules:holiday", "make a day a holiday, on which schedules admit no one", state)
+    add("day", metavar="DATE")
+    add("--name", default="", help="as in 'Works outing'")
+    add("--remove", action="store_true")
+
+    command("holidays", "rules:holidays", "list the holidays", state, as_json)
 
     add = command("password", "people:password", "set an administrator's console password", state)
     add("name", metavar="NAME", help="a new name becomes an administrator")

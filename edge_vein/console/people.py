@@ -26,7 +26,11 @@ def listing() -> str:
     everyone = ((key, snapshot.people[id]) for key, id in keyed)
     found = [p for key, p in everyone if search in key or search in (p.card, p.external_id.casefold())]
     shown = [
-        (person, snapshot.fingers(person), refusal_at_door(person, snapshot, now))
+        (
+            person,
+            snapshot.fingers(person),
+            refusal_at_door(person, snapshot, now, actor().controller.door_name),
+        )
         for person in found[(page - 1) * PAGE : page * PAGE]
     ]
     return render_template(
@@ -42,7 +46,7 @@ def edit() -> ResponseReturnValue:
         render_template, "person.html", person=person, fingers=snapshot.fingers(person) if person else []
     )
     if request.method != "POST":
-        return page(details=as_text(person) if person else {})
+        return page(details=as_text(person, actor().controller.snapshot) if person else {})
     details = {key: request.form[key] for key in DETAILS if key in request.form}
     # Only what was edited is saved, so a page left open does not undo a suspension made elsewhere.
     edits = {key: text for key, text in details.items() if text != request.form.get(f"was_{key}")}

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from edge_vein.capture.sensor import Sensor
 from edge_vein.directory import names
-from edge_vein.directory.details import widenings
 from edge_vein.directory.documents import Credential, D, Document, Person, Tombstone
 from edge_vein.directory.snapshot import Snapshot
+from edge_vein.directory.widening import only_narrows
 from edge_vein.errors import EnrollmentError, LastAdministrator, VeinError
 from edge_vein.records.record import Kind
 
@@ -25,7 +25,7 @@ class Change:
         self.before, self.after = before, before.copy()
         self.documents: dict[str, Document] = {}
         self.captures: dict[str, Sequence[Capture]] = {}  # of the credentials that it adds
-        self.events: list[tuple[Kind, str, str]] = []  # for the records: what, to whom, and a detail
+        self.events: list[tuple[Kind, str | None, str]] = []  # for the records: what, to whom, and a detail
 
     def put(self, document: D) -> D:
         old = self.before.get(document.id)
@@ -53,7 +53,7 @@ class Change:
         self.captures[credential.id] = captures
         return credential
 
-    def remove(self, found: Person | Credential, *, keep_name: bool = False) -> None:
+    def remove(self, found: Document, *, keep_name: bool = False) -> None:
         """A person's credentials go with them, and so does their name in the records unless it is kept."""
         if isinstance(found, Person):
             for credential in self.after.having(Credential, "owner", found.id):
@@ -70,14 +70,7 @@ class Change:
 
     def restrictions(self) -> dict[str, Document]:
         """The part of it that only keeps someone out."""
-
-        def restricts(old: Document | None, new: Document) -> bool:
-            if not isinstance(new, Person) or not isinstance(old, Person):
-                return isinstance(new, Tombstone) and isinstance(old, Person | Credential)
-            known_as_before = (old.name, old.external_id) == (new.name, new.external_id)
-            return known_as_before and bool(widenings(new, old)) and not widenings(old, new)
-
-        return {id: new for id, new in self.documents.items() if restricts(self.before.get(id), new)}
+        return {id: new for id, new in self.documents.items() if only_narrows(self.before, new)}
 
     def check(self) -> None:
         """Only what is new is checked, so that an old store's clashes stop no other change."""
@@ -127,5 +120,5 @@ def _means_to_administer(snapshot: Snapshot) -> set[str]:
         if not person.suspended:
             able = {"can log in": bool(person.password), "is enrolled": bool(snapshot.fingers(person))}
             for how in filter(able.__getitem__, able):
-                means |= {how} if person.expires else {how, f"{how} and never expires"}
+                means |= {how} if person.expires or person.starts else {how, f"{how} and never expires"}
     return means

@@ -15,6 +15,7 @@ from edge_vein.capture.sensor import Sensor
 from edge_vein.directory.change import Change
 from edge_vein.directory.clock import Clock
 from edge_vein.directory.directory import Directory
+from edge_vein.directory.documents import Door
 from edge_vein.directory.snapshot import Snapshot
 from edge_vein.errors import StoreError, VeinError
 from edge_vein.records.record import ALARMS, Kind, Record
@@ -81,6 +82,12 @@ class Controller:
     @property
     def sensor(self) -> Sensor:
         return self.opened.sensor if self.opened else Sensor()
+
+    @property
+    def door_name(self) -> str:
+        """As groups name it."""
+        door = self.opened and self.snapshot.every(Door).get(self.opened.store.door)
+        return door.name if door else ""
 
     @property
     def faults(self) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from datetime import date, datetime
+from datetime import time as TimeOfDay
 from typing import ClassVar, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -12,7 +13,7 @@ from edge_vein.directory import names
 from edge_vein.errors import StoreError
 from edge_vein.storage.store import StoredDocument, new_id
 
-Role = Literal["member", "administrator"]
+Role = Literal["member", "administrator", "visitor"]
 Key = tuple[str, str]
 D = TypeVar("D", bound="Document")
 
@@ -35,6 +36,17 @@ class Document(BaseModel):
         return StoredDocument(self.KIND, self.id, self.revision, self.model_dump_json())
 
 
+class Token(BaseModel):
+    """An administrator's key to the API."""
+
+    model_config = ConfigDict(frozen=True)
+
+    digest: str  # of the secret, which is not kept
+    label: str = ""
+    read_only: bool = False
+    made: float = Field(default_factory=time.time)
+
+
 class Person(Document):
     KIND = "person"
 
@@ -46,15 +58,36 @@ class Person(Document):
     suspended: bool = False
     external_id: str = ""  # as in a staff list
     password: str = Field(default="", repr=False)  # a hash, for the console
+    groups: tuple[str, ...] = ()  # ids. One that has been removed stays here, and admits no one.
+    starts: datetime | None = None  # on the wall clock
+    expires_at: TimeOfDay | None = None  # when the last day ends, if before midnight
+    without_veins: bool = False  # enters by card and PIN
+    pin: str = Field(default="", repr=False)  # a hash
+    tokens: tuple[Token, ...] = Field(default=(), repr=False)
+    consent_on: date | None = None
+    consent_to: str = ""
 
     @property
     def admin(self) -> bool:
         return self.role == "administrator"
 
+    def started(self, local: datetime) -> bool:
+        return not self.starts or local.replace(tzinfo=None) >= self.starts
+
+    def expired(self, local: datetime) -> bool:
+        if self.expires_at and local.date() == self.expires:  # as instants, since an hour can come twice
+            return local.timestamp() >= datetime.combine(local, self.expires_at, local.tzinfo).timestamp()
+        return local.date() > (self.expires or date.max)
+
+    def may_administer(self, local: datetime | None) -> bool:
+        """Schedules and groups are for the door, and do not limit the console or the API."""
+        current = (
+            self.started(local) and not self.expired(local) if local else not (self.expires or self.starts)
+        )
+        return self.admin and not self.suspended and current
+
     def may_log_in(self, local: datetime | None) -> bool:
-        """A schedule is for the door, and does not limit the console."""
-        current = not self.expires or (local is not None and local.date() <= self.expires)
-        return self.admin and bool(self.password) and not self.suspended and current
+        return bool(self.password) and self.may_administer(local)
 
     def index_keys(self) -> Iterator[Key]:
         yield "name", names.key(self.name)
@@ -64,6 +97,32 @@ class Person(Document):
             yield "card", self.card
         if self.external_id:
             yield "external id", names.key(self.external_id)
+        for token in self.tokens:
+            yield "token", token.digest
+
+
+class Group(Document):
+    KIND = "group"
+
+    name: str
+    schedule: str = ""  # empty for always
+    doors: tuple[str, ...] = ()  # names, which outlast a terminal that is replaced. Empty for every door.
+
+    def includes(self, door: str) -> bool:
+        return not self.doors or names.key(door) in map(names.key, self.doors)
+
+    def index_keys(self) -> Iterator[Key]:
+        yield "group", names.key(self.name)
+
+
+class Holiday(Document):
+    KIND = "holiday"
+
+    day: date
+    name: str = ""
+
+    def index_keys(self) -> Iterator[Key]:
+        yield "holiday", str(self.day)
 
 
 class Credential(Document):
@@ -103,7 +162,9 @@ class Door(Document):
     name: str
 
 
-KINDS: dict[str, type[Document]] = {kind.KIND: kind for kind in (Person, Credential, Tombstone, Door)}
+KINDS: dict[str, type[Document]] = {
+    kind.KIND: kind for kind in (Person, Group, Holiday, Credential, Tombstone, Door)
+}
 
 
 def parse(stored: StoredDocument) -> Document:

@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from edge_vein.directory import names
-from edge_vein.directory.details import difference, widenings
-from edge_vein.directory.documents import Document, Door, Person, Tombstone
+from edge_vein.directory.details import difference
+from edge_vein.directory.documents import Document, Door, Group, Holiday, Person, Tombstone
 from edge_vein.directory.snapshot import Snapshot
+from edge_vein.directory.widening import group_widenings, widenings, works_holidays
 
 _NAMED_AT_MOST = 20  # of those who are merely added
 
@@ -73,15 +74,48 @@ class Comparison:
                 else:
                     added.append(f"{backup.name(person.id)} is added.")
         plan.changes += added if len(added) <= _NAMED_AT_MOST else [f"{len(added):,} people are added."]
+        self._compare_groups(plan)
+        self._compare_holidays(plan, now)
         if _has_login(here, now) and not _has_login(backup, now):
             plan.objections.append("No one in the backup can log in to the console.")
+
+    def _compare_groups(self, plan: Plan) -> None:
+        here, backup = self._here, self._backup
+        for id, group in here.every(Group).items():
+            if id not in backup.every(Group):
+                plan.objections.append(f"The group {group.name} is not in the backup, and would be lost.")
+        for id, group in backup.every(Group).items():
+            old = here.get(id)
+            if not isinstance(old, Group):
+                ways = ["it was removed, and would be back"] if old else []
+            else:
+                ways = group_widenings(old, group)
+            if ways:
+                members = ", ".join(sorted(backup.name(person.id) for person in backup.members(group)))
+                plan.objections.append(
+                    f"The group {group.name} ({members or 'empty'}) would gain access: {', '.join(ways)}."
+                )
+            elif old != group:
+                plan.changes.append(f"The group {group.name} {'changes' if old else 'is added'}.")
+
+    def _compare_holidays(self, plan: Plan, now: datetime | None) -> None:
+        here, backup = (
+            {str(each.day) for each in snapshot.every(Holiday).values() if not now or each.day >= now.date()}
+            for snapshot in (self._here, self._backup)
+        )
+        if lost := here - backup:
+            plan.objections.append(f"These would no longer be holidays: {', '.join(sorted(lost))}.")
+        if gained := backup - here:
+            lets_in = bool(self._here.people) and works_holidays(self._backup)
+            told = plan.objections if lets_in else plan.changes
+            told.append(f"These would become holidays: {', '.join(sorted(gained))}.")
 
     def carried_over(self) -> list[Document]:
         """What the restored directory must keep of this one: its erasures, and the names in its records."""
         here, backup = self._here, self._backup
         kept: list[Document] = [*here.every(Door).values(), *here.every(Tombstone).values()]
         kept += (Tombstone(id=id, name=here.name(id)) for id in here.people.keys() - self.same.keys())
-        kept += (Tombstone(id=id) for id in here.credentials)
+        kept += (Tombstone(id=id) for id in (*here.credentials, *here.every(Group), *here.every(Holiday)))
         return [each for each in kept if isinstance(backup.get(each.id), Tombstone | Door | None)]
 
     def _counterpart(self, person: Person) -> Person | None:

@@ -2,10 +2,20 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from datetime import date
 from typing import Any
 
 from edge_vein.directory import names
-from edge_vein.directory.documents import KINDS, Credential, D, Document, Key, Person, Tombstone
+from edge_vein.directory.documents import (
+    KINDS,
+    Credential,
+    D,
+    Document,
+    Group,
+    Key,
+    Person,
+    Tombstone,
+)
 from edge_vein.errors import NotFound, VeinError
 
 ERASED = "(erased)"
@@ -60,6 +70,24 @@ class Snapshot:
         if id not in self.people:
             raise NotFound("That person is no longer here.")
         return self.people[id]
+
+    def group(self, id: str) -> Group:
+        if id not in self.every(Group):
+            raise NotFound("That group is no longer here.")
+        return self.every(Group)[id]
+
+    def group_called(self, name: str) -> Group | None:
+        return next(iter(self.having(Group, "group", names.key(name))), None)
+
+    def groups_of(self, person: Person) -> list[Group]:
+        groups = self.every(Group)
+        return [groups[id] for id in person.groups if id in groups]
+
+    def members(self, group: Group) -> list[Person]:
+        return [person for person in self.people.values() if group.id in person.groups]
+
+    def is_holiday(self, day: date) -> bool:
+        return ("holiday", str(day)) in self._index
 
     def administrators(self) -> list[Person]:
         return self.having(Person, "role", "administrator")

@@ -17,7 +17,7 @@ _ALSO_CALLED = {
     "cardnumber": "card",
     "expiry": "expires",
     "expirydate": "expires",
-    "externalid": "external_id",
+    **{key.replace("_", ""): key for key in DETAILS},
 }
 # Columns that staff lists have, and that cannot be a limit.
 _SKIPPED = re.compile(r"(comment|department|email|floor|jobtitle|mobile|note|phone|remark|room|team|title)s?")

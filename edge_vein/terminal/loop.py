@@ -176,7 +176,10 @@ class Terminal:
             self._watch("panel", partial(self._present, evidence, read_at))
 
     def _present(self, evidence: Evidence, read_at: float) -> None:
-        now, situation = time.monotonic(), Situation(self._controller.clock.now(), self._machine.mode)
+        now, situation = (
+            time.monotonic(),
+            Situation(self._controller.clock.now(), self._machine.mode, door=self._controller.door_name),
+        )
         verdict = decide(evidence, self._controller.snapshot, situation)
         for alarm in verdict.alarms:  # first, so that a panel that fails cannot lose them
             self._controller.tell(Record(*alarm))

@@ -267,7 +267,10 @@ def test_files_of_every_format_still_open(state, kept):
         files = FORMATS / kept / "door.backup", "--passphrase-file", FORMATS / kept / "passphrase.txt"
         assert main(["restore", *map(str, files), "--state", str(state)]) == 0
     with office_at(state) as office:
-        assert [list(as_text(office.person(person.id)).values())[:6] for person in office.people()] == [
+        assert [
+            list(as_text(office.person(person.id), office.controller.snapshot).values())[:6]
+            for person in office.people()
+        ] == [
             ["Zoë 王", "member", "12:3456", "Mon-Fri 08:00-18:00", "2031-12-31", "yes"],
             ["ada", "administrator", "", "", "", "no"],
             ["bo", "member", "0:7", "", "", "no"],

@@ -16,6 +16,7 @@ from edge_vein.directory.clock import Clock
 from edge_vein.directory.details import as_text, edited
 from edge_vein.directory.documents import Person
 from edge_vein.directory.enrolment import NewFinger, enrol
+from edge_vein.directory.snapshot import Snapshot
 from edge_vein.directory.spreadsheet import MAX_CSV_BYTES, MAX_CSV_ROWS
 from operating import AWKWARD_NAME, PASSWORD, csv_rows, directory_at, everything_in, office_at
 
@@ -36,7 +37,11 @@ def office(recognizer, state):
 
 def imported(office, text):
     office.import_people(io.BytesIO(text if isinstance(text, bytes) else text.encode()))
-    return [as_text(office.person(person.id)) for person in office.people()]
+    return [as_text(office.person(person.id), office.controller.snapshot) for person in office.people()]
+
+
+def refusal(person, local):
+    return limits.refusal_at_door(person, Snapshot(), local, "")
 
 
 def named(office, name):
@@ -66,8 +71,10 @@ def named(office, name):
 )
 def test_schedule_follows_the_wall_clock(text, utc, allowed):
     at = datetime.fromisoformat(utc).replace(tzinfo=timezone.utc).timestamp()
-    refusal = limits.refusal(edited(Person(name="ada"), {"schedule": text}), Clock(BERLIN, float).local(at))
-    assert refusal == (None if allowed else "outside the schedule")
+    cause = refusal(
+        edited(Person(name="ada"), {"schedule": text}, Snapshot()), Clock(BERLIN, float).local(at)
+    )
+    assert cause == (None if allowed else "outside the schedule")
 
 
 def test_schedule_agrees_with_walking_through_its_minutes():
@@ -75,7 +82,8 @@ def test_schedule_agrees_with_walking_through_its_minutes():
     for _ in range(100):
         day, start, length = chance.randrange(7), chance.randrange(1440), chance.randrange(1, 1440)
         opens = monday + timedelta(days=day, minutes=start)
-        text = schedule.canonical(f"{opens:%A %H:%M} to {opens + timedelta(minutes=length):%H:%M}")
+        next_day = "+1" * (start + length >= 1440)
+        text = schedule.canonical(f"{opens:%A %H:%M} to {opens + timedelta(minutes=length):%H:%M}{next_day}")
         assert schedule.canonical(text) == text
         for minute in (-1, 0, length - 1, length, chance.randrange(7 * 1440)):
             assert schedule.allows(text, opens + timedelta(minutes=minute)) == (0 <= minute < length)
@@ -91,15 +99,15 @@ def test_doubtful_schedule_is_refused(text):
 
 def test_expiry_is_the_last_day_and_an_unknown_time_refuses_only_the_limited():
     visitor = Person(name="ada", expires=date(2030, 5, 1))
-    assert limits.refusal(visitor, datetime(2030, 5, 1, 23, 59)) is None
-    assert limits.refusal(visitor, datetime(2030, 5, 2)) == "expired"
+    assert refusal(visitor, datetime(2030, 5, 1, 23, 59)) is None
+    assert refusal(visitor, datetime(2030, 5, 2)) == "expired"
     people = [
         visitor,
         Person(name="bo", schedule="Mon-Sun"),
         Person(name="cy"),
         Person(name="di", suspended=True),
     ]
-    assert [limits.refusal(person, None) for person in people] == [
+    assert [refusal(person, None) for person in people] == [
         *["the clock is wrong"] * 2,
         None,
         "suspended",
@@ -133,7 +141,7 @@ def test_1970_is_implausible(monkeypatch):
     ],
 )
 def test_spreadsheets_habits_import_alike(office, text):
-    assert [list(row.values()) for row in imported(office, text) if row["name"] not in ("ada", "bo")] == [
+    assert [list(row.values())[:7] for row in imported(office, text) if row["name"] not in ("ada", "bo")] == [
         ["Omar", "member", "0:789", "Sat 22:00-06:00", "", "yes", ""],
         ["Zoë Müller", "member", "12:3456", "Mon-Fri 08:00-18:00", "2031-12-31", "no", ""],
         ["王芳", "administrator", "", "", "", "no", ""],

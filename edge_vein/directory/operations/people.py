@@ -55,9 +55,10 @@ def import_csv(actor: Actor, data: bytes) -> tuple[int, int]:
 
 
 def export_csv(actor: Actor) -> Iterator[bytes]:
-    everyone = sorted(actor.directory.current().people.values(), key=lambda person: person.name)
+    snapshot = actor.directory.current()
+    everyone = sorted(snapshot.people.values(), key=lambda person: person.name)
     actor.record(Kind.EXPORT, detail="people")
-    return spreadsheet.write_rows(DETAILS, [(as_text(person).values() for person in everyone)])
+    return spreadsheet.write_rows(DETAILS, [(as_text(person, snapshot).values() for person in everyone)])
 
 
 def set_password(actor: Actor, name_or_id: str, password: str) -> Person:
@@ -139,7 +140,7 @@ def _meant_by(snapshot: Snapshot, name: str, external_id: str) -> Person | None:
 
 
 def _save(actor: Actor, change: Change, old: Person, details: Mapping[str, str]) -> Person:
-    person, bits = edited(old, details), actor.controller.card_bits
+    person, bits = edited(old, details, change.after), actor.controller.card_bits
     if person.card and person.card != old.card and bits:
         try:
             Card.parse(person.card).encode(bits)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from edge_vein.directory import names, spreadsheet
 from edge_vein.directory.controller import Actor, Controller
-from edge_vein.directory.details import read_date
+from edge_vein.directory.dates import read_date
 from edge_vein.directory.documents import Door, Tombstone
 from edge_vein.errors import StoreError, VeinError
 from edge_vein.records.record import Kind
