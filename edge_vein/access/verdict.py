@@ -96,6 +96,8 @@ def _recognised(matched: list[Credential], snapshot: Snapshot, situation: Situat
     for owner in owners:
         if cause := refusal_at_door(owner, snapshot, situation.local, situation.door):
             return replace(verdict.refused(cause), person=owner)
+        if snapshot.lockdown and not owner.admin:
+            return replace(verdict.refused("lockdown"), person=owner)
     if mode not in _AUTHORISES:
         return verdict
     if all(owner.admin for owner in owners):

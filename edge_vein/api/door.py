@@ -12,7 +12,7 @@ from flask.typing import ResponseReturnValue
 
 from edge_vein.api.client import PASSPHRASE_HEADER
 from edge_vein.api.requests import actor, files, flag
-from edge_vein.directory.operations import backups, door, records
+from edge_vein.directory.operations import alarms, backups, door, records
 from edge_vein.errors import VeinError
 from edge_vein.storage.setup import Model, as_model
 
@@ -23,6 +23,21 @@ log = logging.getLogger("edge-vein")
 @routes.get("/status")
 def status() -> ResponseReturnValue:
     return asdict(door.status(actor()))
+
+
+@routes.post("/door/<any(unlock, lockdown, normal):command>")
+def command(command: str) -> ResponseReturnValue:
+    return {"done": door.COMMANDS[command](actor(), request.args.get("asked_at", type=float))}
+
+
+@routes.get("/alarms")
+def list_alarms() -> ResponseReturnValue:
+    return [asdict(alarm) for alarm in alarms.standing(actor().controller)]
+
+
+@routes.post("/alarms/<id>/acknowledge")
+def acknowledge(id: str) -> ResponseReturnValue:
+    return asdict(alarms.acknowledge(actor(), id))
 
 
 @routes.post("/clock/accept")

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from pkgutil import resolve_name
 
-from edge_vein.cli.shell import at_least, path, run_command
+from edge_vein.cli.shell import ShowVersion, at_least, path, run_command
 
 # Spelt out, since the modules that define them load the recogniser. A test keeps the two alike.
 MODALITIES, FRAMINGS = ("finger", "palm", "dorsal"), ("frame", "roi")
@@ -22,6 +22,7 @@ def _parser() -> argparse.ArgumentParser:
         description="A vein-recognition door terminal.",
         epilog="Exit status: 0 done or accepted, 1 not accepted, 2 error.",
     )
+    parser.add_argument("--version", action=ShowVersion, nargs=0, help="show the release")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     state, as_json, model, details, force, backup = (
         argparse.ArgumentParser(add_help=False) for _ in range(6)
@@ -154,6 +155,9 @@ def _parser() -> argparse.ArgumentParser:
     add("name", metavar="NAME")
 
     command("status", "upkeep:status", "show the door's state and faults", state, as_json)
+
+    add = command("door", "door:door", "open the door once, lock it down, or acknowledge its alarms", state)
+    add("action", choices=("unlock", "lockdown", "normal", "acknowledge"))
 
     add = command("records", "upkeep:records", "print the records as CSV, newest first", state)
     add("--person", metavar="NAME", default="")

@@ -13,6 +13,15 @@ from edge_vein.errors import VeinError, cause_of
 
 ERROR = 2
 _INTERRUPTED = 130
+_READER_LEFT = 141  # as when SIGPIPE ends a program
+
+
+class ShowVersion(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version  # it is slow to import
+
+        print(parser.prog, version("edge-vein"))
+        parser.exit()
 
 
 def run_command(parser: argparse.ArgumentParser, argv: list[str] | None) -> int:
@@ -26,6 +35,8 @@ def run_command(parser: argparse.ArgumentParser, argv: list[str] | None) -> int:
             return int(arguments.command(arguments) or 0)
     except KeyboardInterrupt:
         return _INTERRUPTED
+    except BrokenPipeError:
+        return _READER_LEFT
     except (VeinError, OSError) as error:
         print(f"{parser.prog}: {cause_of(error)}", file=sys.stderr)
     except Exception:  # Python's own exit status, 1, would read as "not accepted"

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from edge_vein.api.client import zipped
 from edge_vein.cli.connection import connected
+from edge_vein.cli.door import alarm_line
 from edge_vein.errors import VeinError
 from edge_vein.settings import read_secret
 from edge_vein.storage.archive import GOOD_PASSPHRASE_LENGTH, MAGIC
@@ -18,11 +19,14 @@ from edge_vein.storage.files import written_whole
 def status(arguments: Namespace) -> None:
     with connected(arguments) as door:
         fields = door.call("GET", "status")
+    if not fields["running"]:
+        print(f"No daemon runs on {arguments.state}, so the terminal lets no one in.", file=sys.stderr)
     if arguments.json:
         return print(json.dumps(fields))
-    faults, warnings = fields.pop("faults"), fields.pop("warnings")
-    fields["running"] = "yes" if fields["running"] else "no"
+    faults, warnings, alarms = fields.pop("faults"), fields.pop("warnings"), fields.pop("alarms")
+    fields |= {key: "yes" if value else "no" for key, value in fields.items() if isinstance(value, bool)}
     lines = [*fields.items(), *((f"{part} fault", cause) for part, cause in faults.items())]
+    lines += (("alarm", alarm_line(alarm)) for alarm in alarms)
     print("\n".join(f"{key}: {value}" for key, value in (*lines, *(("warning", text) for text in warnings))))
 
 

@@ -6,6 +6,7 @@ from flask.typing import ResponseReturnValue
 
 from edge_vein.capture.images import read_grey
 from edge_vein.console.guard import actor, controller
+from edge_vein.console.people import save_details
 from edge_vein.console.pictures import data_url
 from edge_vein.directory.enrolment import NewFinger
 from edge_vein.directory.operations import at_sensor
@@ -17,8 +18,7 @@ pages = Blueprint("enrolment", __name__, url_prefix="/enrolment")
 
 @pages.post("/")
 def start() -> ResponseReturnValue:
-    snapshot = controller().snapshot
-    person = snapshot.person(request.args["id"])
+    person, snapshot = save_details()[0], controller().snapshot
     fingers = snapshot.fingers(person)
     label = request.form.get("label", "").strip() or (
         f"{controller().sensor.part} {fingers[-1].number + 1}" if fingers else ""

@@ -1,5 +1,7 @@
 """What every request passes through: its size, its origin and its login."""
 
+import json
+from dataclasses import asdict
 from tempfile import SpooledTemporaryFile
 from typing import IO, cast
 from urllib.parse import urlsplit
@@ -8,6 +10,7 @@ from flask import Request, abort, current_app, g, render_template, request, sess
 from flask.typing import ResponseReturnValue
 from werkzeug import Response
 
+from edge_vein.console import forms
 from edge_vein.console.logins import VIA, Logins
 from edge_vein.directory.controller import Actor, Controller
 from edge_vein.directory.spreadsheet import MAX_CSV_BYTES
@@ -15,7 +18,8 @@ from edge_vein.directory.spreadsheet import MAX_CSV_BYTES
 MAX_FORM_BYTES = 64_000
 MAX_BACKUP_BYTES = 4_000_000_000
 _UPLOADS = {"people.import_csv": MAX_CSV_BYTES, "upkeep.restore": MAX_BACKUP_BYTES}
-_OPEN = ("static", "entrance.login")
+_OPEN = ("static", "entrance.login", "entrance.logout")
+_UNATTENDED = ("door.live",)  # what a page asks for by itself keeps no login alive
 _IN_MEMORY_BYTES = 64_000_000  # a few hundred people, so that their backup needs no room on the disk
 _HEADERS = {
     "Content-Security-Policy": (
@@ -52,16 +56,32 @@ class UploadRequest(Request):
 
 
 def check_request() -> ResponseReturnValue | None:
-    g.administrator, trusted = logins().administrator(session.get("token", "")), _from_this_console()
+    g.administrator = logins().administrator(session.get("token", ""), request.endpoint not in _UNATTENDED)
+    trusted = _from_this_console()
     # First, since only this status makes the server hang up without reading the body.
     limit = MAX_FORM_BYTES + (_UPLOADS.get(request.endpoint or "", 0) if g.administrator and trusted else 0)
     if (request.content_length or 0) > limit or "Transfer-Encoding" in request.headers:
-        abort(413, f"That is too large. The most is {limit:,} bytes." if g.administrator else "Log in first.")
+        if g.administrator:
+            abort(413, f"That is too large. The most is {limit:,} bytes.")
+        ended = "Your login has ended, so nothing was done. Log in, and choose the file again."
+        page = (request.referrer or "").removeprefix(request.host_url[:-1])
+        return render_template("login.html", ended=ended, next=forms.local(page)), 413
     if not trusted:
         abort(403, "That request came from another site.")
-    if not g.administrator and request.endpoint not in _OPEN:
-        return render_template("login.html"), 401
-    return None
+    if request.endpoint in _OPEN:
+        return None
+    # Before the login is checked, since what the first post did may have ended it.
+    if "token" in session and (answer := forms.repeated()):
+        return answer
+    return None if g.administrator else (_login_page(), 401)
+
+
+def _login_page() -> str:
+    """It carries what was typed, and leads back to the page."""
+    unsent = forms.failed("")
+    ended = "token" in session and (forms.notice() or "Your login has ended.")
+    draft = json.dumps(asdict(unsent)) if unsent else ""
+    return render_template("login.html", next=forms.this_page(), draft=draft, ended=ended)
 
 
 def add_headers(response: Response) -> Response:
@@ -76,7 +96,8 @@ def _from_this_console() -> bool:
     if (origin := request.headers.get("Origin")) or request.method not in ("GET", "HEAD"):
         return origin == f"{request.scheme}://{request.host}"
     own = request.headers.get("Sec-Fetch-Site", "none") in ("none", "same-origin")
-    return own or request.path == "/"  # a link from elsewhere may lead to the front page
+    # A link from elsewhere may lead to a page, but not to a download.
+    return own or (request.headers.get("Sec-Fetch-Dest") == "document" and "." not in request.path)
 
 
 def _is_this_machine(host: str) -> bool:

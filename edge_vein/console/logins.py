@@ -76,8 +76,8 @@ class Logins:
         Actor(self._controller, VIA).record(Kind.LOGIN_REFUSED, known, f"from {address}")
         raise VeinError("The name or the password is wrong.")
 
-    def administrator(self, token: str) -> str | None:
-        """The id of whoever is logged in with that token."""
+    def administrator(self, token: str, active: bool = True) -> str | None:
+        """The id of whoever is logged in with that token. Being `active` puts off the end of the login."""
         session, now = self._sessions.get(token), time.monotonic()
         if session and now - session.seen_at < IDLE_SECONDS:
             person = self._controller.snapshot.people.get(session.person)
@@ -86,7 +86,7 @@ class Logins:
                 and person.password == session.password
                 and person.may_log_in(self._controller.clock.now())
             ):
-                session.seen_at = now
+                session.seen_at = now if active else session.seen_at
                 return person.id
         self.log_out(token)
         return None

@@ -1,15 +1,16 @@
 """The pages about people. They act by id, so a page that was left open cannot act on someone else."""
 
 import io
-from functools import partial
 
-from flask import Blueprint, flash, g, redirect, render_template, request, send_file, url_for
+from flask import Blueprint, g, render_template, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 
 from edge_vein.access.limits import refusal_at_door
+from edge_vein.console import forms
 from edge_vein.console.guard import actor, controller, logins
 from edge_vein.directory import names
 from edge_vein.directory.details import DETAILS, as_text
+from edge_vein.directory.documents import Person
 from edge_vein.directory.operations import people
 from edge_vein.directory.spreadsheet import MAX_CSV_BYTES
 from edge_vein.errors import VeinError
@@ -40,21 +41,33 @@ def listing() -> str:
 
 @pages.route("/person", methods=["GET", "POST"])
 def edit() -> ResponseReturnValue:
-    snapshot, id = controller().snapshot, request.args.get("id")
-    person = snapshot.person(id) if id else None
-    page = partial(
-        render_template, "person.html", person=person, fingers=snapshot.fingers(person) if person else []
+    if request.method == "POST":
+        person, changed = save_details()
+        return _done("Saved." if changed else "Nothing was changed.", person.id)
+    snapshot = controller().snapshot
+    if not (id := request.args.get("id")):
+        blank = as_text(Person(name=""), snapshot)
+        return render_template("person.html", person=None, fingers=[], details=blank)
+    person = snapshot.person(id)
+    return render_template(
+        "person.html",
+        person=person,
+        fingers=snapshot.fingers(person),
+        details=as_text(person, snapshot),
+        refusal=refusal_at_door(person, snapshot, controller().clock.now(), controller().door_name),
     )
-    if request.method != "POST":
-        return page(details=as_text(person, actor().controller.snapshot) if person else {})
-    details = {key: request.form[key] for key in DETAILS if key in request.form}
-    # Only what was edited is saved, so a page left open does not undo a suspension made elsewhere.
-    edits = {key: text for key, text in details.items() if text != request.form.get(f"was_{key}")}
-    try:
-        saved = people.edit(actor(), id, edits) if id else people.add(actor(), details)
-    except VeinError as error:
-        return page(details=details, problem=error), 400
-    return _done("Saved.", saved.id)
+
+
+def save_details() -> tuple[Person, bool]:
+    """Saves what the person's form holds. Also returns whether that changed anything."""
+    if not (id := request.args.get("id")):
+        return people.add(actor(), {key: request.form[key] for key in DETAILS if key in request.form}), True
+    with controller().lock:
+        snapshot = controller().directory.current()
+        old = snapshot.person(id)
+        edits = forms.edits(as_text(old, snapshot))
+        person = people.edit(actor(), id, edits) if edits else old
+    return person, person != old
 
 
 @pages.post("/person/password")
@@ -99,5 +112,4 @@ def _still_here(others: list[str]) -> str:
 
 
 def _done(message: str, id: str | None = None) -> ResponseReturnValue:
-    flash(message)
-    return redirect(url_for(".edit", id=id) if id else url_for(".listing"), 303)
+    return forms.done(message, url_for(".edit", id=id) if id else url_for(".listing"))

@@ -3,9 +3,10 @@
 from contextlib import suppress
 from dataclasses import asdict
 
-from flask import Blueprint, redirect, render_template, session, url_for
+from flask import Blueprint, render_template, session, url_for
 from flask.typing import ResponseReturnValue
 
+from edge_vein.console.forms import done
 from edge_vein.console.guard import actor, controller
 from edge_vein.console.pictures import data_url
 from edge_vein.directory.operations import sensor_loan
@@ -24,7 +25,7 @@ def page(key: str | None) -> str:
 
 @pages.post("/")
 def start() -> ResponseReturnValue:
-    return redirect(url_for(".page", key=sensor_loan.start(actor(), "tuning", session["token"]).id), 303)
+    return done("", url_for(".page", key=sensor_loan.start(actor(), "tuning", session["token"]).id))
 
 
 @pages.get("/<key>/view")
@@ -45,4 +46,4 @@ def view(key: str) -> ResponseReturnValue:
 def stop(key: str) -> ResponseReturnValue:
     with suppress(NotFound):
         sensor_loan.find(actor(), key, session["token"]).end()
-    return redirect(url_for(".page"), 303)
+    return done("Tuning has stopped.", url_for(".page"))

@@ -9,8 +9,6 @@ from flask import (
     Blueprint,
     abort,
     current_app,
-    flash,
-    redirect,
     render_template,
     request,
     send_file,
@@ -19,6 +17,7 @@ from flask import (
 )
 from flask.typing import ResponseReturnValue
 
+from edge_vein.console import forms
 from edge_vein.console.guard import actor, controller, scratch_file
 from edge_vein.directory.operations import backups
 from edge_vein.errors import VeinError
@@ -70,5 +69,5 @@ def confirm_restore(key: str) -> ResponseReturnValue:
         file.seek(0)
         plan = backups.restore(actor(), file, passphrase, "replace" in request.form)
     part = controller().sensor.part
-    flash(f"Restored. {part.title()}s enrolled: {plan.fingers}. The logins are now those in the backup.")
-    return redirect(url_for("entrance.status"), 303)
+    said = f"Restored. {part.title()}s enrolled: {plan.fingers}. The logins are now those in the backup."
+    return forms.done(said, url_for("door.status"))

@@ -2,8 +2,8 @@
 
 import logging
 import threading
-import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import tzinfo
@@ -18,6 +18,7 @@ from edge_vein.directory.directory import Directory
 from edge_vein.directory.documents import Door
 from edge_vein.directory.snapshot import Snapshot
 from edge_vein.errors import StoreError, VeinError
+from edge_vein.records.alarms import Alarms
 from edge_vein.records.record import ALARMS, Kind, Record
 from edge_vein.records.recorder import Recorder, RecordsConfig
 from edge_vein.storage.files import KEY_FILE, RECORDS_FILE
@@ -32,9 +33,10 @@ log = logging.getLogger("edge-vein")
 
 @dataclass(frozen=True)
 class RemoteUnlock:
-    actor: str | None
-    via: str
-    asked_at: float = field(default_factory=time.monotonic)
+    """Whoever asked cancels it if the loop is slow to take it."""
+
+    until: float  # on the monotonic clock
+    refusal: Future[str] = field(default_factory=Future)  # empty once the door is unlocked
 
 
 class Controller:
@@ -55,10 +57,11 @@ class Controller:
         self.opened: Directory | None = None
         self.clock = Clock(zone, lambda: self.opened.store.changed_at() if self.opened else 0)
         self.recorder = Recorder(state / RECORDS_FILE, records)
+        self.alarms = Alarms(state)
+        self.keeps_records = bool(records) or not self.running
         # The loop calls these, so none may wait.
-        self.listeners: list[Callable[[Record], None]] = (
-            [self.recorder.note] if records or not self.running else []
-        )
+        self.listeners: list[Callable[[Record], None]] = [self.alarms.hear]
+        self.listeners += [self.recorder.note] * self.keeps_records
         self.requests: SimpleQueue[Enrolment | Loan | RemoteUnlock] = (
             SimpleQueue()
         )  # for the loop, which has the devices
@@ -116,12 +119,17 @@ class Controller:
             listener(record)
 
     def set_fault(self, part: str, cause: str | None) -> bool:
-        """Returns whether the fault has just begun or ended. One thread reports each part."""
+        """Returns whether the fault has just begun or ended. One thread reports each part.
+
+        It is an alarm until it is mended, in the words that records/wording.py has for the part.
+        """
         changed = (cause is None) == (part in self._faults)
         if cause is None:
             self._faults.pop(part, None)
+            self.alarms.mend(part)
         else:
             self._faults[part] = cause
+            self.alarms.fault_began(part)
         if changed and cause:
             log.error("%s fault: %s", part, cause)
         elif changed:

@@ -162,8 +162,18 @@ class Door(Document):
     name: str
 
 
+class Lockdown(Document):
+    """A directory has at most one, which is turned on and off."""
+
+    KIND = "lockdown"
+
+    id: str = "lockdown"
+    on: bool
+    at: float = Field(default_factory=time.time)
+
+
 KINDS: dict[str, type[Document]] = {
-    kind.KIND: kind for kind in (Person, Group, Holiday, Credential, Tombstone, Door)
+    kind.KIND: kind for kind in (Person, Group, Holiday, Credential, Tombstone, Door, Lockdown)
 }
 
 

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from edge_vein.directory import names
 from edge_vein.directory.details import difference
-from edge_vein.directory.documents import Document, Door, Group, Holiday, Person, Tombstone
+from edge_vein.directory.documents import Document, Door, Group, Holiday, Lockdown, Person, Tombstone
 from edge_vein.directory.snapshot import Snapshot
 from edge_vein.directory.widening import group_widenings, widenings, works_holidays
 
@@ -76,6 +76,8 @@ class Comparison:
         plan.changes += added if len(added) <= _NAMED_AT_MOST else [f"{len(added):,} people are added."]
         self._compare_groups(plan)
         self._compare_holidays(plan, now)
+        if backup.lockdown and not here.every(Lockdown):
+            plan.changes.append("The door is locked down, as it was when the backup was made.")
         if _has_login(here, now) and not _has_login(backup, now):
             plan.objections.append("No one in the backup can log in to the console.")
 
@@ -111,12 +113,13 @@ class Comparison:
             told.append(f"These would become holidays: {', '.join(sorted(gained))}.")
 
     def carried_over(self) -> list[Document]:
-        """What the restored directory must keep of this one: its erasures, and the names in its records."""
+        """What the restored directory must keep of this one: erasures, former names and any lockdown."""
         here, backup = self._here, self._backup
         kept: list[Document] = [*here.every(Door).values(), *here.every(Tombstone).values()]
         kept += (Tombstone(id=id, name=here.name(id)) for id in here.people.keys() - self.same.keys())
         kept += (Tombstone(id=id) for id in (*here.credentials, *here.every(Group), *here.every(Holiday)))
-        return [each for each in kept if isinstance(backup.get(each.id), Tombstone | Door | None)]
+        kept += here.every(Lockdown).values()
+        return [each for each in kept if isinstance(backup.get(each.id), Tombstone | Door | Lockdown | None)]
 
     def _counterpart(self, person: Person) -> Person | None:
         """The same person under another id, as in an old backup or another door's."""

@@ -13,6 +13,7 @@ from edge_vein.directory.documents import (
     Document,
     Group,
     Key,
+    Lockdown,
     Person,
     Tombstone,
 )
@@ -65,6 +66,11 @@ class Snapshot:
     @property
     def credentials(self) -> Mapping[str, Credential]:
         return self.every(Credential)
+
+    @property
+    def lockdown(self) -> Lockdown | None:
+        """The one in force."""
+        return next((each for each in self.every(Lockdown).values() if each.on), None)
 
     def person(self, id: str) -> Person:
         if id not in self.people:

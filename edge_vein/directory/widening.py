@@ -3,7 +3,7 @@
 from datetime import date, datetime, time
 
 from edge_vein.directory import names, schedule
-from edge_vein.directory.documents import Credential, Document, Group, Holiday, Person, Tombstone
+from edge_vein.directory.documents import Credential, Document, Group, Holiday, Lockdown, Person, Tombstone
 from edge_vein.directory.snapshot import Snapshot
 
 
@@ -34,6 +34,8 @@ def group_widenings(old: Group, new: Group) -> list[str]:
 
 def only_narrows(before: Snapshot, new: Document) -> bool:
     """Whether putting it in `before` keeps someone out, and does nothing else that needs checking."""
+    if isinstance(new, Lockdown):
+        return new.on
     match before.get(new.id), new:
         case Person() as old, Person():
             known_as_before = (old.name, old.external_id) == (new.name, new.external_id)

@@ -115,7 +115,8 @@ class Bridge:
 
     def _commanded(self, message: MQTTMessage) -> None:
         if self._config.remote_unlock and not message.retain and message.payload == UNLOCK.encode():
-            unlock(Actor(self._controller, "MQTT"))
+            with suppress(VeinError):
+                unlock(Actor(self._controller, "MQTT"))
 
 
 def _new_client(config: MqttConfig, home: Path) -> Client:

@@ -17,6 +17,11 @@ class Kind(str, Enum):
     SUSPECTED_FAKE = "suspected fake"
     EXIT = "exit button"
     REMOTE_UNLOCK = "remote unlock"
+    UNLOCK_REFUSED = "unlock refused"
+    LOCKDOWN = "lockdown"
+    LOCKDOWN_ENDED = "lockdown ended"
+    REFUSALS = "repeated refusals"
+    ACKNOWLEDGED = "alarm acknowledged"
     DOOR_OPENED = "door opened"
     DOOR_CLOSED = "door closed"
     HELD_OPEN = "door held open"
@@ -50,7 +55,7 @@ class Kind(str, Enum):
 
 
 DECISIONS = (Kind.GRANTED, Kind.DENIED, Kind.TRY_AGAIN)
-ALARMS = (Kind.DURESS, Kind.SUSPECTED_FAKE, Kind.FORCED, Kind.HELD_OPEN)
+ALARMS = (Kind.DURESS, Kind.FORCED, Kind.HELD_OPEN, Kind.SUSPECTED_FAKE, Kind.REFUSALS)  # gravest first
 
 
 @dataclass(frozen=True)

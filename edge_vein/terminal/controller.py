@@ -58,7 +58,7 @@ class DaemonController(Controller):
                 return
             with suppress(StoreError):
                 self.opened.save_unsaved()
-        unsaved = "A suspension or removal is in force, but a restart would undo it. Make room on the disk."
+        unsaved = "A restriction is in force, but a restart would undo it. Make room on the disk."
         self.set_fault("saving", unsaved if self.opened.unsaved else None)
 
     def open_directory(self) -> Directory:

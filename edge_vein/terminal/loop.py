@@ -12,6 +12,7 @@ from edge_vein.capture.cameras.reopening import ReopeningCamera
 from edge_vein.directory.controller import Controller, RemoteUnlock
 from edge_vein.directory.matcher import Matcher
 from edge_vein.directory.operations.at_sensor import Enrolment
+from edge_vein.directory.operations.door import TOO_LATE
 from edge_vein.directory.operations.sensor_loan import Loan
 from edge_vein.errors import EnrollmentError, StoreError, StoreReplaced, VeinError
 from edge_vein.recognition.pipeline import Evidence
@@ -24,10 +25,10 @@ from edge_vein.terminal.config import DoorConfig
 from edge_vein.terminal.door_watch import DoorWatch
 from edge_vein.terminal.machine import Machine
 from edge_vein.terminal.onlookers import Onlooker, onlooker
+from edge_vein.terminal.pause import note_pause, resume_pause
 from edge_vein.terminal.reader import Reader
 from vein_bridge.panel import Input, Panel, PanelFault, PanelStarting, Signal
 
-_COMMAND_FRESH_SECONDS = 2
 _LIFT_FIRST = "lift it first"
 log = logging.getLogger("edge-vein")
 
@@ -59,6 +60,7 @@ class Terminal:
         self._panel_works = False
 
     def start(self) -> None:
+        resume_pause(self._controller, self._machine)
         if self._watch("store", self._refresh):
             self._handle(events.Recovered())
 
@@ -85,6 +87,7 @@ class Terminal:
         self._end_loan()
         if not self._faults:
             self._handle(events.Tick())
+        note_pause(self._controller, self._machine)
         if not self._controller.requests.empty():
             self._take(self._controller.requests.get())
 
@@ -207,9 +210,8 @@ class Terminal:
         if isinstance(request, Loan):
             return self._lend(request)
         if isinstance(request, RemoteUnlock):
-            fresh = time.monotonic() - request.asked_at < _COMMAND_FRESH_SECONDS
-            if fresh and self._panel_works and self._watch("panel", self._obey):
-                self._controller.tell(Record(Kind.REMOTE_UNLOCK, actor=request.actor, via=request.via))
+            if request.refusal.set_running_or_notify_cancel():
+                request.refusal.set_result(self._unlock_from_afar(request))
             return
         self._cancel_abandoned()
         if self._faults:
@@ -247,6 +249,15 @@ class Terminal:
             self._reader.await_lift(viewer.exposure)
             loan.actor.record(Kind.SENSOR_RETURNED, detail=loan.purpose)
             self._handle(events.Faulted() if self._faults else events.Recovered())
+
+    def _unlock_from_afar(self, request: RemoteUnlock) -> str:
+        """Returns why not."""
+        if self._controller.snapshot.lockdown:
+            return "the door is locked down"
+        if time.monotonic() > request.until:
+            return TOO_LATE
+        unlocked = self._panel_works and self._watch("panel", self._obey)
+        return "" if unlocked else "the lock's controller does not answer"
 
     def _cancel_abandoned(self) -> None:
         if self._changes.watched and self._changes.watched.abandoned:

@@ -68,6 +68,10 @@ class Machine:
                 return self._follow(verdict, sample, now)
         return []
 
+    def pause(self, until: float) -> None:
+        self._reset()
+        self.mode, self._deadline = Mode.PAUSED, until
+
     def overdue(self, now: float) -> bool:
         return now >= self._deadline
 
@@ -96,8 +100,7 @@ class Machine:
         if self._failures < FAILURES_BEFORE_PAUSE:
             return self._reset(Signal.DENIED)
         self._failures = 0
-        self._reset()
-        self.mode, self._deadline = Mode.PAUSED, now + PAUSE_SECONDS
+        self.pause(now + PAUSE_SECONDS)
         return [Signal.DENIED, Signal.PAUSED]
 
     def _await(self, mode: Mode, prompt: Signal, now: float) -> list[Action]:

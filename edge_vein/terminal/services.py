@@ -8,10 +8,11 @@ from pathlib import Path
 
 from edge_vein.api.server import serving_socket
 from edge_vein.directory.operations.records import forget_unrecorded
-from edge_vein.errors import VeinError
+from edge_vein.errors import VeinError, cause_of
 from edge_vein.terminal.config import Config
 from edge_vein.terminal.controller import DaemonController
 
+_ALARMS_EVERY_SECONDS = 0.05
 _WRITE_EVERY_SECONDS = 0.25
 _RETRY_EVERY_SECONDS = 2
 
@@ -35,12 +36,24 @@ def serving(controller: DaemonController, config: Config, home: Path) -> Iterato
 
         parts["console"] = partial(console.serving, controller, config.console, home)
     with ExitStack() as running:
+        running.callback(_keep_alarms, controller)
         for part, start in parts.items():
             running.enter_context(_kept_up(controller, part, start))
         running.enter_context(_repeating(1, lambda: controller.set_fault("clock", controller.clock.fault())))
         running.enter_context(_repeating(_RETRY_EVERY_SECONDS, controller.look_after_store))
         running.enter_context(_repeating(_WRITE_EVERY_SECONDS, partial(_keep_records, controller)))
+        running.enter_context(_repeating(_ALARMS_EVERY_SECONDS, partial(_keep_alarms, controller)))
         yield
+
+
+def _keep_alarms(controller: DaemonController) -> None:
+    controller.alarms.review(controller.faults)
+    try:
+        controller.alarms.save()
+    except OSError as error:
+        controller.set_fault("alarms", cause_of(error))
+    else:
+        controller.set_fault("alarms", None)
 
 
 def _keep_records(controller: DaemonController) -> None:

@@ -61,9 +61,9 @@ def log_in(client, name="ada", password=PASSWORD, address="127.0.0.1"):
 
 def every_route(app, id):
     for rule in app.url_map.iter_rules():
-        if rule.endpoint not in ("static", "entrance.login"):
+        if rule.endpoint not in ("static", "entrance.login", "entrance.logout"):
             for method in rule.methods - {"HEAD", "OPTIONS"}:
-                yield method, rule.rule.replace("<key>", "x") + f"?id={id}&finger={id}"
+                yield method, re.sub("<.*>", "unlock", rule.rule) + f"?id={id}&finger={id}"
 
 
 def test_every_route_needs_a_login_and_this_origin(app, browser, office, state):
@@ -77,7 +77,7 @@ def test_every_route_needs_a_login_and_this_origin(app, browser, office, state):
         assert app.test_client().open(path, method=method, data=form, headers=OWN).status_code == 401
         elsewhere = [{"Origin": origin} for origin in ("http://other.test", "http://localhost:81", "null")]
         elsewhere += [{"Host": "other.test", "Origin": "http://other.test"}]
-        elsewhere += [{}] if method == "POST" else [{"Sec-Fetch-Site": "same-site"}] * (path[1] != "?")
+        elsewhere += [{}] if method == "POST" else [{"Sec-Fetch-Site": "same-site"}]
         for headers in elsewhere:
             assert browser.open(path, method=method, data=form, headers=headers).status_code == 403
     assert everything_in(state) == before

@@ -110,9 +110,7 @@ def test_relay_moves_only_for_a_permitted_finger_the_exit_button_or_a_fresh_comm
                 devices.inputs = [chance.choice([Input.EXIT, *Input])]
             elif event == "command":
                 fresh = chance.random() < 0.5
-                office.controller.requests.put(
-                    RemoteUnlock(None, "test", time.monotonic() + (60 if fresh else -60))
-                )
+                office.controller.requests.put(RemoteUnlock(time.monotonic() + (60 if fresh else -60)))
             elif event == "limit" and not mended and office.controller.snapshot.find("bo"):
                 limit = chance.choice(limits)
                 office.change_person("bo", {"suspended": "no", "expires": ""} | limit)

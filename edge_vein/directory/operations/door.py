@@ -1,13 +1,19 @@
 """The door as a whole: its state at a glance, its clock and its lock."""
 
+import time
 from collections.abc import Iterable, Iterator
+from concurrent.futures import wait
 from dataclasses import dataclass
 
 from edge_vein.directory.controller import Actor, RemoteUnlock
 from edge_vein.directory.directory import Directory
-from edge_vein.directory.documents import Credential, Document, Person
-from edge_vein.errors import VeinError
+from edge_vein.directory.documents import Credential, Document, Lockdown, Person
+from edge_vein.directory.operations import alarms
+from edge_vein.errors import StoreError, VeinError
 from edge_vein.records.record import Kind
+
+FRESH_SECONDS = 4  # after that, whoever asked for the door may have left it
+TOO_LATE = "the command came too late"
 
 
 @dataclass(frozen=True)
@@ -20,6 +26,9 @@ class Status:
     model: str
     faults: dict[str, str]
     warnings: list[str]  # the door works, but someone should see to these
+    lockdown: bool
+    paused: bool
+    alarms: list[alarms.Shown]
 
 
 def status(actor: Actor) -> Status:
@@ -39,6 +48,9 @@ def status(actor: Actor) -> Status:
         model,
         faults,
         list(warnings(directory)) if directory else [],
+        lockdown=bool(snapshot.lockdown),
+        paused=controller.running and bool(controller.alarms.paused_until),
+        alarms=alarms.standing(controller),
     )
 
 
@@ -69,5 +81,58 @@ def accept_clock(actor: Actor) -> None:
     actor.record(Kind.CLOCK)
 
 
-def unlock(actor: Actor) -> None:
-    actor.controller.requests.put(RemoteUnlock(actor.id, actor.via))
+def unlock(actor: Actor, asked_at: float | None = None) -> str:
+    """Opens once, and waits to hear that it did. `asked_at` is on this device's monotonic clock."""
+    _need_daemon(actor)
+    request = RemoteUnlock(_deadline(asked_at))
+    actor.controller.requests.put(request)
+    wait([request.refusal], FRESH_SECONDS)
+    if refusal := TOO_LATE if request.refusal.cancel() else request.refusal.result():
+        actor.record(Kind.UNLOCK_REFUSED, detail=refusal)
+        raise VeinError(f"The door was not unlocked: {refusal}.")
+    actor.record(Kind.REMOTE_UNLOCK)
+    return "The door was unlocked."
+
+
+def lock_down(actor: Actor, asked_at: float | None = None) -> str:
+    """It is obeyed however late it comes, and holds even if the disk refuses it."""
+    _need_daemon(actor)
+    controller = actor.controller
+    effect = f"Only administrators' {controller.sensor.part}s and the exit button open it."
+    with controller.lock:
+        if controller.snapshot.lockdown:
+            return f"The door was already locked down. {effect}"
+        try:
+            with actor.changing() as change:
+                change.put(Lockdown(on=True))
+        except StoreError as error:
+            if not controller.snapshot.lockdown:
+                raise StoreError(f"The door was not locked down. {error}") from None
+            effect += " That could not be saved yet, so a restart would end it. Make room on the disk."
+    actor.record(Kind.LOCKDOWN)
+    return f"The door is locked down. {effect}"
+
+
+def end_lockdown(actor: Actor, asked_at: float | None = None) -> str:
+    _need_daemon(actor)
+    with actor.changing() as change:
+        if not change.before.lockdown:
+            return "The door was not locked down."
+        if time.monotonic() > _deadline(asked_at):
+            raise VeinError(f"The lockdown goes on: {TOO_LATE}.")
+        change.put(Lockdown(on=False))
+    actor.record(Kind.LOCKDOWN_ENDED)
+    return "The lockdown is over, and people get in as usual."
+
+
+COMMANDS = {"unlock": unlock, "lockdown": lock_down, "normal": end_lockdown}  # each returns what happened
+
+
+def _deadline(asked_at: float | None) -> float:
+    now = time.monotonic()
+    return min(now, now if asked_at is None else asked_at) + FRESH_SECONDS
+
+
+def _need_daemon(actor: Actor) -> None:
+    if not actor.controller.running:
+        raise VeinError(f"No daemon runs on {actor.controller.state}, so nothing was done. Start it first.")

@@ -1,0 +1,26 @@
+"""The commands that move the door, and acknowledge its alarms."""
+
+import time
+from argparse import Namespace
+
+from edge_vein.api.client import is_running, to_daemon
+from edge_vein.errors import VeinError
+
+
+def door(arguments: Namespace) -> None:
+    if not is_running(arguments.state):
+        raise VeinError(f"No daemon runs on {arguments.state}, so nothing was done. Start it first.")
+    daemon = to_daemon(arguments.state)
+    if arguments.action != "acknowledge":
+        return print(daemon.call("POST", f"door/{arguments.action}", asked_at=time.monotonic())["done"])
+    alarms = [alarm for alarm in daemon.call("GET", "alarms") if not alarm["acknowledged"]]
+    for alarm in alarms:
+        daemon.call("POST", f"alarms/{alarm['id']}/acknowledge")
+        print(f"Acknowledged: {alarm_line(alarm)}")
+    if not alarms:
+        print("There is no alarm to acknowledge.")
+
+
+def alarm_line(alarm: dict[str, str]) -> str:
+    whose = f" ({alarm['person']})" if alarm["person"] else ""
+    return f"{alarm['what']}{whose}, since {alarm['since']}. {alarm['effect']} {alarm['remedy']}"

@@ -1,0 +1,46 @@
+"""The Status page, the door's commands, and what every open page asks for each second."""
+
+import time
+from contextlib import suppress
+
+from flask import Blueprint, render_template, request
+from flask.typing import ResponseReturnValue
+
+from edge_vein.console.forms import done
+from edge_vein.console.guard import actor
+from edge_vein.directory.operations import alarms, door, records
+from edge_vein.errors import VeinError
+
+_LATEST = 8
+pages = Blueprint("door", __name__)
+
+
+@pages.get("/")
+def status() -> str:
+    return render_template("status.html", status=door.status(actor()), records=_latest())
+
+
+@pages.get("/live")
+def live() -> ResponseReturnValue:
+    """The parts of a page that change by themselves, by their elements' ids."""
+    parts = {"alarms": render_template("alarms.html")}
+    if "status" in request.args:
+        parts["state"] = render_template("state.html", status=door.status(actor()))
+        parts["latest"] = render_template("record_table.html", records=_latest())
+    return {"parts": parts, "clock": time.monotonic()}
+
+
+@pages.post("/door/<any(unlock, lockdown, normal):command>")
+def command(command: str) -> ResponseReturnValue:
+    return done(door.COMMANDS[command](actor(), request.form.get("asked_at", type=float)))
+
+
+@pages.post("/alarms/<key>/acknowledge")
+def acknowledge(key: str) -> ResponseReturnValue:
+    return done(f"Acknowledged: {alarms.acknowledge(actor(), key).what}.")
+
+
+def _latest() -> list[records.Shown]:
+    with suppress(VeinError, OSError):  # records that are off or at fault must not hide the status
+        return records.page(actor(), {}, _LATEST)[0]
+    return []

@@ -1,0 +1,18 @@
+"""The console's menu. A phone shows the first three, and the rest under More."""
+
+from typing import NamedTuple
+
+
+class Entry(NamedTuple):
+    endpoint: str
+    text: str
+    purpose: str = ""  # shown under More
+
+
+MENU = [
+    Entry("door.status", "Status"),
+    Entry("people.listing", "People"),
+    Entry("records.listing", "Records"),
+    Entry("upkeep.backup", "Backup", "Download a backup, or restore one."),
+    Entry("tuning.page", "Tuning", "Aim, focus and light the camera."),
+]
