@@ -121,6 +121,21 @@ def test_failed_upgrade_leaves_the_old_version(card, path, damage, reason):
     assert card.keeps_its_people_and_settings()
 
 
+def test_undone_upgrade_gives_the_old_version_its_store_back(card):
+    """As on a running system, whose new daemon rewrites the store and then fails to start."""
+    installer = card.source / "systemd/install"
+    installer.write_text(installer.read_text().replace("[[ -d /run/systemd/system ]]", "true"))
+    first_start = f"mkdir /tmp/tried 2>/dev/null || exit 0; echo newer >{STATE}/store.sqlite; exit 1"
+    for name, script in (("udevadm", ""), ("systemctl", f'[ "$1" = restart ] || exit 0; {first_start}')):
+        (card.root / "usr/sbin" / name).write_text(f"#!/bin/sh\n{script}\n")
+        (card.root / "usr/sbin" / name).chmod(0o755)
+    before = card.releases()
+    append(card.source / "edge_vein/errors.py", "UPGRADED = True\n")
+    assert "Going back" in card.install(status=2)
+    assert card.releases() == before
+    assert card.keeps_its_people_and_settings()
+
+
 def test_rerun_follows_a_system_that_has_gained_numpy_1_and_says_which_wheels_that_takes(card):
     """As after `apt install python3-picamera2`. The folder of wheels has only NumPy 2."""
     before = card.releases()
