@@ -22,7 +22,7 @@ _SURELY_THE_SAME = 1e-6  # a false-accept rate so low that next to no stranger i
 def collect(arguments: Namespace) -> None:
     access, fingers = SensorAccess(arguments.config), arguments.fingers and arguments.fingers.split(",")
     collection = Collection(arguments.folder, access.sensor, fingers, arguments.placements)
-    _say(WARNING)
+    _say(f"{WARNING}\nThe sensor has {access.sensor}.")
     try:
         if turns := collection.remaining(arguments.session, arguments.people, arguments.person):
             with closing(Pipeline(access.sensor, Bundle.load())) as pipeline:

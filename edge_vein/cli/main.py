@@ -76,7 +76,7 @@ def _parser() -> argparse.ArgumentParser:
 
     add = command("tune", "tune:tune", "show the sensor's picture and figures, and what to turn")
     add("--config", metavar="FILE", type=path, required=True)
-    add("--seconds", metavar="N", type=at_least(1), default=840, help="how long to go on")
+    add("--seconds", metavar="N", type=at_least(1), default=840, help="how long to go on (default: 840)")
 
     add = command("collect", "collect:collect", "save a labelled set from the sensor; it is biometric data")
     add("folder", metavar="DIR", type=path)
