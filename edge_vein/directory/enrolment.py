@@ -70,7 +70,11 @@ def enrol(
     if one_finger_throughout and chosen.left_out:  # people who take turns at the sensor
         raise EnrollmentError(f"The placements are not all alike. Use one {sensor.part} throughout.")
     with changing() as change:
-        wanted, same, now = wanted.checked(change.after), chosen.already_enrolled, directory.matcher
+        wanted, same, now = (
+            wanted.checked(change.after),
+            chosen.already_enrolled,
+            directory.current_with_matcher()[1],
+        )
         if now.pipeline is not matcher.pipeline:
             raise EnrollmentError("The model was changed meanwhile. Nothing was stored. Try again.")
         if now.gallery is not matcher.gallery:

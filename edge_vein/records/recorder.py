@@ -40,13 +40,17 @@ class Recorder:
     def has_file(self) -> bool:
         return self._path.exists()
 
+    @property
+    def in_use(self) -> bool:
+        return bool(self._limits) or self.has_file
+
     def note(self, record: Record) -> None:
         self._noted.append(record)
 
     def write(self) -> None:
         """After a failure, the records wait for the next call."""
         with self.lock:
-            if self._gather() and (self._limits or self.has_file):
+            if self._gather() and self.in_use:
                 if not self.has_file:
                     RecordFile.create(self._path)
                 with self.reading() as file:

@@ -257,7 +257,7 @@ def test_running_daemon_backs_up_and_takes_a_restore_without_a_restart(backup, t
     assert "fault" not in door.log.read_text()
 
 
-@pytest.mark.parametrize("kept", ["store-2", "store-3", "backup-1", "backup-2"])
+@pytest.mark.parametrize("kept", ["store-2", "store-3", "store-4", "backup-1", "backup-2", "backup-3"])
 def test_files_of_every_format_still_open(state, kept):
     """Synthetic fingers, written by the release that brought the format. These files never change."""
     if kept.startswith("store"):

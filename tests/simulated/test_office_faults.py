@@ -3,7 +3,7 @@
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, nullcontext, suppress
 
 import pytest
 
@@ -58,6 +58,41 @@ def test_full_disk_keeps_no_one_out_and_the_records_catch_up(door, finger_files,
         assert len(door.records(kind="granted")) == 2
         assert enrol_by_button(door, finger_files) is Signal.ENROLLED
     assert door.pulses_ms == [3000] * 2
+
+
+@pytest.mark.parametrize("daemon", [False, True])
+def test_suspension_and_erasure_on_a_full_disk_hold_and_outlast_a_restart(door, finger_files, daemon):
+    at = ["--state", str(door.state)]
+    for name, images in zip(("bo", "cy"), finger_files[1:], strict=False):
+        assert main(["enroll", name, *map(str, images[:3]), *at]) == 0
+    with door.running() if daemon else nullcontext():
+        for number, command in enumerate((["set", "bo", "--suspended", "yes"], ["remove", "cy"])):
+            with suppress(OSError):
+                (door.state / f"filler {number}").write_bytes(bytes(9_000_000))
+            assert main(["add", "di", *at]) == 2 and main([*command, *at]) == 0
+            assert not daemon or door.present(finger_files[1 + number][3]) is Signal.DENIED
+    with door.running():
+        assert [door.present(images[4]) for images in finger_files[:3]] == [
+            Signal.GRANTED,
+            *[Signal.DENIED] * 2,
+        ]
+
+
+def test_suspension_that_the_disk_refuses_holds_and_is_saved_later(door, finger_files):
+    with door.running():
+        door.office.enroll("bo", finger_files[1][:3])
+        (door.state / "store.reserve").unlink()
+        with suppress(OSError):
+            (door.state / "filler").write_bytes(bytes(9_000_000))
+        with pytest.raises(VeinError, match=r"is kept out.* saves that when it can"):
+            door.office.change_person("bo", {"suspended": "yes"})
+        assert door.present(finger_files[1][3]) is Signal.DENIED
+        until(lambda: "saving" in door.office.status().faults)
+        (door.state / "filler").unlink()
+        until(lambda: door.office.status().faults == {})
+        door.await_record("person changed", "bo", "suspended: yes")
+    with door.running():
+        assert door.present(finger_files[1][4]) is Signal.DENIED
 
 
 def test_daemon_starts_on_a_read_only_disk(door, finger_files, capsys):

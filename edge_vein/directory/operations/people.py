@@ -117,7 +117,7 @@ def remove_presented_finger(actor: Actor, id: str) -> None:
                 and owner == Person(id=owner.id, revision=1, name=owner.name)
                 and not change.after.fingers(owner)
             ):
-                change.remove(owner, keep_name=actor.controller.recorder.has_file)
+                change.remove(owner, keep_name=actor.controller.recorder.in_use)
 
 
 def _remove_credential(change: Change, id: str) -> Credential:
