@@ -22,7 +22,7 @@ from runtime.test_storage import FORMATS, sql
 
 CLASHES = FORMATS / "store-3-clashes"
 KILLS = int(os.environ.get("EDGE_VEIN_KILLS", 16))
-IDENTITIES = ["Eve", "Pia", "ada", "bo", "cy", "di", "eve", "kim", "kim (2)", "kim (3)", "other"]
+IDENTITIES = ["Eve", "Pia", "ada", "bo", "cy", "di", "eve", "kim", "kim (2) (2)", "kim (3)", "other"]
 
 
 def old_store(state, kept="store-3-clashes"):
@@ -74,7 +74,7 @@ def test_clashes_open_whole_and_are_named_and_the_stricter_rules_apply(office):
     assert [office.identify(CLASHES / f"probe-{probe}.jpg").identity for probe in (4, 5, 6)] == [
         "kim",
         "kim (3)",
-        "kim (2)",
+        "kim (2) (2)",
     ]
     assert {("granted", "finger-1"), ("person erased", "(erased)"), ("finger enrolled", "Pia")} < {
         record[:2] for record in history(office)
