@@ -57,8 +57,8 @@ class Collection:
     def __init__(
         self, folder: Path, sensor: Sensor, fingers: Sequence[str] | None, placements: int | None
     ) -> None:
-        """Makes the folder, or carries on with it. What is None stays as it was, or takes its default."""
-        self._folder = folder
+        """Of a new folder, or one that was begun. What is None stays as it was, or takes its default."""
+        self._folder, self._sensor = folder, sensor
         asked = {key: value for key, value in (("fingers", fingers), ("placements", placements)) if value}
         begun = Plan.load(folder / _PLAN) if (folder / _PLAN).exists() else None
         usual = begun or Plan(fingers=_FINGERS if sensor.modality == "finger" else _HANDS)
@@ -73,7 +73,16 @@ class Collection:
                 f"{folder} was begun with {usual.placements} placements of {', '.join(usual.fingers)}, and "
                 f"{first}. Keep to that, or name a new folder."
             )
-        self._prepare(sensor)
+
+    def make_folder(self) -> None:
+        self._folder.mkdir(0o700, parents=True, exist_ok=True)
+        self._folder.chmod(0o700)
+        if self._folder.stat().st_mode & 0o077:
+            raise VeinError(f"{self._folder} cannot be made private. Use a disk with Linux's permissions.")
+        fingers = json.dumps(self.plan.fingers, ensure_ascii=False)
+        _write(self._folder / _PLAN, f"fingers = {fingers}\nplacements = {self.plan.placements}\n".encode())
+        _write(self._folder / _SENSOR, self._sensor.as_toml().encode())
+        _write(self._folder / "README.txt", f"{WARNING}\n".encode())
 
     def remaining(self, session: int, people: int, person: int | None) -> list[Turn]:
         """The first session goes on from its last picture. A later one is for those who came to the first."""
@@ -116,16 +125,6 @@ class Collection:
 
     def _home(self, turn: Turn) -> Path:
         return self._folder / f"{turn.person:03}-{turn.finger}"
-
-    def _prepare(self, sensor: Sensor) -> None:
-        self._folder.mkdir(0o700, parents=True, exist_ok=True)
-        self._folder.chmod(0o700)
-        if self._folder.stat().st_mode & 0o077:
-            raise VeinError(f"{self._folder} cannot be made private. Use a disk with Linux's permissions.")
-        fingers = json.dumps(self.plan.fingers, ensure_ascii=False)
-        _write(self._folder / _PLAN, f"fingers = {fingers}\nplacements = {self.plan.placements}\n".encode())
-        _write(self._folder / _SENSOR, sensor.as_toml().encode())
-        _write(self._folder / "README.txt", f"{WARNING}\n".encode())
 
 
 def _write(path: Path, content: bytes) -> None:

@@ -22,9 +22,11 @@ _SURELY_THE_SAME = 1e-6  # a false-accept rate so low that next to no stranger i
 def collect(arguments: Namespace) -> None:
     access, fingers = SensorAccess(arguments.config), arguments.fingers and arguments.fingers.split(",")
     collection = Collection(arguments.folder, access.sensor, fingers, arguments.placements)
+    turns = collection.remaining(arguments.session, arguments.people, arguments.person)
+    collection.make_folder()
     _say(f"{WARNING}\nThe sensor has {access.sensor}.")
     try:
-        if turns := collection.remaining(arguments.session, arguments.people, arguments.person):
+        if turns:
             with closing(Pipeline(access.sensor, Bundle.load())) as pipeline:
                 pipeline.warm_up()
                 with access.borrowed("collection", pipeline) as look:

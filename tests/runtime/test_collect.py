@@ -197,7 +197,8 @@ def test_loan_that_is_watched_but_forgotten_ends(monkeypatch, purpose, minutes):
     ],
 )
 def test_set_cannot_be_changed_halfway(tmp_path, fingers, placements, sensor, cause):
-    Collection(tmp_path, Sensor(), None, None).add(Turn(1, "left-index", 1), FRAME)
+    (collection := Collection(tmp_path, Sensor(), None, None)).make_folder()
+    collection.add(Turn(1, "left-index", 1), FRAME)
     before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
     with pytest.raises(VeinError, match=cause):
         Collection(tmp_path, sensor, fingers, placements)
@@ -216,6 +217,8 @@ def test_whose_turn_it_is(tmp_path):
     collection = Collection(tmp_path, Sensor(modality="palm"), None, 2)
     with pytest.raises(VeinError, match="no first session"):
         collection.remaining(2, 10, None)
+    assert not any(tmp_path.iterdir())
+    collection.make_folder()
     left, right = Turn(1, "left-hand", 1), Turn(1, "right-hand", 1)
     for turn in (left, right, right):
         collection.add(turn, FRAME)
