@@ -63,6 +63,15 @@ class Change:
         self.captures.pop(found.id, None)
         self.put(Tombstone(id=found.id, name=self.after.name(found.id) if keep_name else ""))
 
+    def mark_as_one_finger(self, credentials: list[str]) -> None:
+        """With all that any of them is known to be. One alone is marked as having no double."""
+        named = [self.after.credentials[id] for id in credentials if id in self.after.credentials]
+        group = {each.id: each for one in named for each in (one, *self.after.same_finger(one))}
+        same_as = min(group) if len(group) > 1 else ""
+        for credential in group.values():
+            if credential.same_as != same_as:
+                self.put(credential.but(same_as=same_as))
+
     def forget(self, name: str) -> None:
         """Takes a name from the records of those who have gone."""
         for former in self.after.having(Tombstone, "former name", names.key(name)):

@@ -14,7 +14,7 @@ from edge_vein.capture.sensor import Sensor
 from edge_vein.directory.change import Change
 from edge_vein.directory.documents import Document, Tombstone, parse
 from edge_vein.directory.snapshot import Snapshot
-from edge_vein.errors import StoreBusy, StoreError, StoreReplaced, VeinError, WrongSetup
+from edge_vein.errors import StoreBusy, StoreError, VeinError, WrongSetup
 from edge_vein.storage.files import STORE_FILE
 from edge_vein.storage.setup import Setup, bundle_of, load_model, same_model
 from edge_vein.storage.state import keep_reserve, open_store, release_reserve
@@ -24,6 +24,8 @@ if TYPE_CHECKING:  # imported on demand, since managing people needs none of the
     from edge_vein.directory.matcher import Matcher
     from edge_vein.inference.backends import Backend
     from edge_vein.recognition.pipeline import Pipeline
+
+_COMPARED_AT_LOAD = 200  # the daemon does the rest while the door works
 
 
 class Directory:
@@ -141,11 +143,17 @@ class Directory:
             with self.changing():
                 pass
 
-    def seek_clashes(self) -> None:
-        """Loading the matcher finds the fingers that a migrated store holds twice."""
-        if not self._matcher and any(c.same_as is None for c in self.snapshot.credentials.values()):
-            with self.lock, suppress(VeinError):  # a model that cannot run must not stop an erasure
-                self._load_matcher()
+    def uncompared(self) -> list[str]:
+        """The fingers from an old store or backup whose doubles have yet to be sought."""
+        ids = [id for id, credential in self.snapshot.credentials.items() if credential.same_as is None]
+        return [id for id in ids if id in self.matcher.gallery.block_of]
+
+    def seek_clashes(self, credentials: list[str]) -> None:
+        """Of those that are uncompared. It holds no lock while it searches."""
+        if doubles := credentials and self.matcher.doubles(credentials):
+            with self.changing() as change:
+                for id, others in doubles.items():
+                    change.mark_as_one_finger([id, *others])
 
     def pipeline_for(self, setup: Setup) -> "Pipeline":
         from edge_vein.recognition.pipeline import Pipeline
@@ -197,18 +205,11 @@ class Directory:
                 cached = matcher.is_cached(self.store)
             on_failure.pop_all()
         self._matcher = matcher
-        clashes = matcher.clashes({id for id, c in self.snapshot.credentials.items() if c.same_as is None})
-        if clashes or not cached:
-            try:
-                with self.changing() as change:
-                    for id in clashes.keys() & change.before.credentials.keys():
-                        change.put(change.before.credentials[id].but(same_as=clashes[id]))
-            except StoreReplaced:
-                raise
-            except StoreError:  # a full or read-only disk must keep no one out, and let no one in
-                self.snapshot = self.snapshot.copy()
-                for id in clashes.keys() & self.snapshot.credentials.keys():
-                    self.snapshot.put(self.snapshot.credentials[id].but(same_as=clashes[id]))
+        with suppress(StoreError):  # a full or read-only disk must keep no one out
+            if not cached:
+                with self.changing():
+                    pass
+            self.seek_clashes(self.uncompared()[:_COMPARED_AT_LOAD])
         return self._matcher
 
     def _read(self) -> Snapshot:

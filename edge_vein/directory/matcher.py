@@ -60,23 +60,16 @@ class Matcher:
             new = ((key, _packed(held[key])) for key in held.keys() - saved)
             store.update_cache(name, self.pipeline.stamp, new, saved - held.keys())
 
-    def clashes(self, credentials: set[str]) -> dict[str, str]:
-        """A `same_as` for each of those that are usable, and for any other that is one of those fingers."""
-        members = [member for member in self.gallery.members if member.id in credentials]
-        copies: dict[int, list[Member]] = {}  # enrolled from the same images, so one search serves them all
-        for member in members:
-            copies.setdefault(hash(_packed(member)), []).append(member)
-        rate = min(DEFAULT_FALSE_ACCEPT_RATE, _FALSE_CLASHES / max(len(copies), 1))
-        groups: dict[str, set[str]] = {member.id: set() for member in members}
-        for alike in progress(copies.values(), "Seeking fingers that are enrolled twice", len(copies)):
-            probes = alike[0].templates[: 1 + _PROBES // len(copies)]
-            found = {
-                *same_fingers(self.pipeline, probes, self.gallery, rate),
-                *(member.id for member in alike),
-            }
-            group = found.union(*(groups.get(id, ()) for id in found))
-            groups.update(dict.fromkeys(group, group))
-        return {id: min(group) if len(group) > 1 else "" for id, group in groups.items()}
+    def doubles(self, credentials: list[str]) -> dict[str, list[str]]:
+        """For each, the others that are the same finger."""
+        members = {member.id: member for member in self.gallery.members}
+        rate, found = min(DEFAULT_FALSE_ACCEPT_RATE, _FALSE_CLASHES / len(members)), {}
+        for id in credentials:
+            probes = members[id].templates[: 1 + _PROBES // len(members)]
+            found[id] = [
+                other for other in same_fingers(self.pipeline, probes, self.gallery, rate) if other != id
+            ]
+        return found
 
     def _entries(self) -> dict[Cache, Mapping[str, Member | Block]]:
         heads = {

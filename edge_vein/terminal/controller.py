@@ -16,6 +16,7 @@ from edge_vein.storage.state import has_been_used, keep_reserve, open_store
 from edge_vein.terminal.config import Config
 from edge_vein.terminal.panels import has_door_contact
 
+_COMPARED_AT_ONCE = 30
 log = logging.getLogger("edge-vein")
 
 
@@ -60,6 +61,11 @@ class DaemonController(Controller):
                 self.opened.save_unsaved()
         unsaved = "A restriction is in force, but a restart would undo it. Make room on the disk."
         self.set_fault("saving", unsaved if self.opened.unsaved else None)
+
+    def seek_clashes(self) -> None:
+        """A few at a time, after a migration or the restore of an old backup."""
+        with suppress(StoreError):  # the store's faults are reported elsewhere
+            self.directory.seek_clashes(self.directory.uncompared()[:_COMPARED_AT_ONCE])
 
     def open_directory(self) -> Directory:
         config, model = self._config, self._model

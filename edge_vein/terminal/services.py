@@ -41,6 +41,7 @@ def serving(controller: DaemonController, config: Config, home: Path) -> Iterato
             running.enter_context(_kept_up(controller, part, start))
         running.enter_context(_repeating(1, lambda: controller.set_fault("clock", controller.clock.fault())))
         running.enter_context(_repeating(_RETRY_EVERY_SECONDS, controller.look_after_store))
+        running.enter_context(_repeating(1, controller.seek_clashes))
         running.enter_context(_repeating(_WRITE_EVERY_SECONDS, partial(_keep_records, controller)))
         running.enter_context(_repeating(_ALARMS_EVERY_SECONDS, partial(_keep_alarms, controller)))
         yield
@@ -58,9 +59,8 @@ def _keep_alarms(controller: DaemonController) -> None:
 
 def _keep_records(controller: DaemonController) -> None:
     try:
-        aged = (
-            not controller.clock.fault() and controller.recorder.age()
-        )  # first, since it frees room on a full disk
+        # First, since it frees room on a full disk.
+        aged = not controller.clock.fault() and controller.recorder.age()
         controller.recorder.write()
         if aged:
             forget_unrecorded(controller)

@@ -11,13 +11,16 @@ import pytest
 
 from edge_vein import Recognizer, StoreError, VeinError
 from edge_vein.access.verdict import Outcome, Situation, decide
+from edge_vein.api.in_process import to_controller
 from edge_vein.cli.main import main
 from edge_vein.recognizer import examine
 from edge_vein.settings import read_secret
 from edge_vein.storage.state import open_store
+from edge_vein.terminal.config import Config
+from edge_vein.terminal.controller import DaemonController
 from edge_vein.terminal.virtual_door import VirtualDoor
 from killing import killer
-from operating import everything_in, office_at
+from operating import Office, everything_in, office_at
 from runtime.test_storage import FORMATS, sql
 
 CLASHES = FORMATS / "store-3-clashes"
@@ -168,6 +171,23 @@ def test_systemd_is_kept_waiting_while_the_daemon_migrates(tmp_path, monkeypatch
             heard = list(iter(lambda: systemd.recv(99), b"READY=1"))
     assert b"WATCHDOG=1" in heard and any(message.startswith(b"EXTEND_TIMEOUT_USEC=") for message in heard)
     assert "cy and other are the same finger" in door.log.read_text()
+
+
+def test_clashes_in_a_large_store_are_found_while_the_door_works_or_when_someone_is_removed(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr("edge_vein.directory.directory._COMPARED_AT_LOAD", 0)
+    with closing(
+        DaemonController(Config.load((door := VirtualDoor(tmp_path)).config), tmp_path)
+    ) as controller:
+        old_store(door.state)
+        controller.start()
+        office = Office(to_controller(controller), controller)
+        assert "yet to check whether 11 fingers" in office.status().warnings[0]
+        assert verdict(office, 0).detail == "suspended"
+        assert office.call("DELETE", f"people/{office.id_of('cy')}") == {"still_here": ["other"]}
+        controller.seek_clashes()
+        assert [warning[:10] for warning in office.status().warnings] == ["Pia and di", "Eve and ev"]
 
 
 def test_kills_during_a_migration_lose_nothing(tmp_path):

@@ -65,6 +65,8 @@ def warnings(directory: Directory) -> Iterator[str]:
         yield f"The model was calibrated on only {identities} identities, so strangers may get in too often."
     for id in sorted(matcher.unusable & snapshot.credentials.keys()):
         yield f"No stored frame of {snapshot.name(id)} is usable. Remove that {part}, and enrol it again."
+    if waiting := len(directory.uncompared()):
+        yield f"The daemon has yet to check whether {waiting:,} {part}s are enrolled twice."
     for fingers in snapshot.sharing(Credential, "same as"):
         yield f"{listed(fingers)} are the same {part}, so the strictest rules apply. Remove all but one."
     for people in snapshot.sharing(Person, "name"):

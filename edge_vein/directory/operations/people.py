@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 from edge_vein.directory import names, spreadsheet
 from edge_vein.directory.change import Change
@@ -79,7 +80,7 @@ def set_password(actor: Actor, name_or_id: str, password: str) -> Person:
 
 def erase(actor: Actor, id: str, force: bool = False) -> list[str]:
     """For good, from the records too. Returns who may be the same person, and is still here."""
-    actor.directory.seek_clashes()
+    _seek_clashes(actor, id)
     with actor.changing(force) as change:
         before = change.before
         if (former := before.every(Tombstone).get(id)) and former.name:
@@ -97,7 +98,7 @@ def erase(actor: Actor, id: str, force: bool = False) -> list[str]:
 
 def remove_credential(actor: Actor, id: str, force: bool = False) -> list[str]:
     """Returns the other names under which that finger still gets in."""
-    actor.directory.seek_clashes()
+    _seek_clashes(actor, id)
     with actor.changing(force) as change:
         credential = _remove_credential(change, id)
     return [change.after.name(other.id) for other in change.before.same_finger(credential)]
@@ -118,6 +119,17 @@ def remove_presented_finger(actor: Actor, id: str) -> None:
                 and not change.after.fingers(owner)
             ):
                 change.remove(owner, keep_name=actor.controller.recorder.in_use)
+
+
+def _seek_clashes(actor: Actor, id: str) -> None:
+    """Of that credential or person, if no one has yet, so as to say who still gets in."""
+    directory = actor.directory
+    fingers = {
+        c.id for c in directory.snapshot.credentials.values() if c.same_as is None and id in (c.id, c.person)
+    }
+    if fingers:
+        with suppress(VeinError):  # a model that cannot run must not stop a removal
+            directory.seek_clashes([each for each in directory.uncompared() if each in fingers])
 
 
 def _remove_credential(change: Change, id: str) -> Credential:
