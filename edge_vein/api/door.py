@@ -51,6 +51,11 @@ def export_records() -> Response:
     return Response(_download(records.export_csv(actor(), request.args)), mimetype="text/csv")
 
 
+@routes.get("/records/count")
+def count_records() -> ResponseReturnValue:
+    return {"count": records.count(actor(), request.args)}
+
+
 @routes.post("/backup")
 def backup() -> Response:
     chunks = _download(backups.backup(actor(), _passphrase()))

@@ -16,11 +16,6 @@ def door(arguments: Namespace) -> None:
     alarms = [alarm for alarm in daemon.call("GET", "alarms") if not alarm["acknowledged"]]
     for alarm in alarms:
         daemon.call("POST", f"alarms/{alarm['id']}/acknowledge")
-        print(f"Acknowledged: {alarm_line(alarm)}")
+        print(f"Acknowledged: {alarm['text']}")
     if not alarms:
         print("There is no alarm to acknowledge.")
-
-
-def alarm_line(alarm: dict[str, str]) -> str:
-    whose = f" ({alarm['person']})" if alarm["person"] else ""
-    return f"{alarm['what']}{whose}, since {alarm['since']}. {alarm['effect']} {alarm['remedy']}"

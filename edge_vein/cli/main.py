@@ -164,6 +164,11 @@ def _parser() -> argparse.ArgumentParser:
     add("--kind", metavar="EVENT", default="", help="as in granted, denied or 'door forced'")
     add("--since", metavar="DATE", default="")
     add("--until", metavar="DATE", default="")
+    add("--after", metavar="HH:MM", default="", help="on each day, from this time")
+    add("--before", metavar="HH:MM", default="", help="on each day, up to and including this minute")
+    add("--about", metavar="TEXT", default="", help="part of the name of the person, or of who acted")
+    add("--by", metavar="TEXT", default="", help="part of the name of who acted")
+    add("--count", action="store_true", help="print only how many there are")
 
     command("backup", "upkeep:backup", "write everyone and the records to an encrypted file", state, backup)
 

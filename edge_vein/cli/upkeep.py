@@ -9,24 +9,25 @@ from pathlib import Path
 
 from edge_vein.api.client import zipped
 from edge_vein.cli.connection import connected
-from edge_vein.cli.door import alarm_line
 from edge_vein.errors import VeinError
 from edge_vein.settings import read_secret
 from edge_vein.storage.archive import GOOD_PASSPHRASE_LENGTH, MAGIC
 from edge_vein.storage.files import written_whole
+
+_SEARCH_KEYS = ("person", "about", "by", "kind", "since", "until", "after", "before")
 
 
 def status(arguments: Namespace) -> None:
     with connected(arguments) as door:
         fields = door.call("GET", "status")
     if not fields["running"]:
-        print(f"No daemon runs on {arguments.state}, so the terminal lets no one in.", file=sys.stderr)
+        print("The daemon is not running, so the terminal lets no one in.", file=sys.stderr)
     if arguments.json:
         return print(json.dumps(fields))
     faults, warnings, alarms = fields.pop("faults"), fields.pop("warnings"), fields.pop("alarms")
     fields |= {key: "yes" if value else "no" for key, value in fields.items() if isinstance(value, bool)}
     lines = [*fields.items(), *((f"{part} fault", cause) for part, cause in faults.items())]
-    lines += (("alarm", alarm_line(alarm)) for alarm in alarms)
+    lines += (("alarm", alarm["text"]) for alarm in alarms)
     print("\n".join(f"{key}: {value}" for key, value in (*lines, *(("warning", text) for text in warnings))))
 
 
@@ -37,9 +38,12 @@ def accept_clock(arguments: Namespace) -> None:
 
 
 def records(arguments: Namespace) -> None:
-    search = {key: getattr(arguments, key) for key in ("person", "kind", "since", "until")}
+    search = {key: getattr(arguments, key) for key in _SEARCH_KEYS}
     with connected(arguments) as door:
-        door.download("GET", "records.csv", sys.stdout.buffer, **search)
+        if arguments.count:
+            print(door.call("GET", "records/count", **search)["count"])
+        else:
+            door.download("GET", "records.csv", sys.stdout.buffer, **search)
 
 
 def backup(arguments: Namespace) -> None:

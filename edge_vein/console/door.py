@@ -3,11 +3,11 @@
 import time
 from contextlib import suppress
 
-from flask import Blueprint, render_template, request
+from flask import Blueprint, g, render_template, request
 from flask.typing import ResponseReturnValue
 
 from edge_vein.console.forms import done
-from edge_vein.console.guard import actor
+from edge_vein.console.guard import actor, controller
 from edge_vein.directory.operations import alarms, door, records
 from edge_vein.errors import VeinError
 
@@ -22,12 +22,22 @@ def status() -> str:
 
 @pages.get("/live")
 def live() -> ResponseReturnValue:
-    """The parts of a page that change by themselves, by their elements' ids."""
-    parts = {"alarms": render_template("alarms.html")}
-    if "status" in request.args:
-        parts["state"] = render_template("state.html", status=door.status(actor()))
-        parts["latest"] = render_template("record_table.html", records=_latest())
-    return {"parts": parts, "clock": time.monotonic()}
+    """The live parts of a page, by their elements' ids. They come only after a change."""
+    parts = {}
+    if request.args.get("version") != g.version:
+        parts["alarms"] = render_template("alarms.html")
+        if "status" in request.args:
+            parts["state"] = render_template("state.html", status=door.status(actor()))
+            parts["latest"] = render_template("record_table.html", records=_latest())
+    return {"parts": parts, "version": g.version, "clock": time.monotonic()}
+
+
+@pages.before_app_request
+def note_version() -> None:
+    """Before anything is read for the page, so that a change meanwhile is fetched."""
+    now = controller()
+    state = now.last_record, id(now.snapshot), now.alarms.paused_until, time.time() // 60
+    g.version = str(hash((*state, *now.alarms.standing(), *now.faults.items())))
 
 
 @pages.post("/door/<any(unlock, lockdown, normal):command>")

@@ -56,8 +56,13 @@ def install(app: Flask) -> None:
 
 def done(text: str, page: str | None = None) -> Response:
     """Goes to `page`, or back to the form's own, which shows the text."""
-    g.done = Outcome(page or this_page(), text)
-    return show(g.done)
+    return answer(Outcome(page or this_page(), text))
+
+
+def answer(result: Outcome) -> Response:
+    """For a post that has acted, so that a repeat of it must not."""
+    g.done = result
+    return show(result)
 
 
 def failed(problem: str) -> Outcome | None:
@@ -69,10 +74,10 @@ def failed(problem: str) -> Outcome | None:
     return Outcome(this_page(), problem=problem, form=request.form.get("_form", ""), typed=typed)
 
 
-def show(answer: Outcome) -> Response:
+def show(result: Outcome) -> Response:
     session["outcome"] = key = secrets.token_urlsafe(8)
-    _remember(_memory().outcomes, key, answer)
-    return redirect(answer.page, 303)
+    _remember(_memory().outcomes, key, result)
+    return redirect(result.page, 303)
 
 
 def repeated() -> Response | None:
@@ -80,11 +85,12 @@ def repeated() -> Response | None:
     if request.method != "POST" or "_once" not in request.form:
         return None
     files = [(name, file.filename) for name, file in request.files.items(multi=True)]
-    post = [session.get("token"), request.full_path, list(request.form.lists()), files]
+    fields = [field for field in request.form.lists() if field[0] != "asked_at"]
+    post = [session.get("token"), request.full_path, fields, files]
     key, own = sha256(json.dumps(post).encode()).hexdigest(), Future[Outcome | None]()
     while (first := _remember(_memory().posts, key, own)) is not own:
-        if answer := first.result():
-            return show(answer)
+        if result := first.result():
+            return show(result)
     g.post = key, own
     return None
 
@@ -168,7 +174,7 @@ def _typed(name: str, stored: list[str], if_absent: list[str] | None = None) -> 
         return stored
     if name not in typed:
         return stored if if_absent is None else if_absent
-    return stored if typed[name] == typed.get(f"was_{name}") else typed[name] or stored
+    return stored if typed[name] == typed.get(f"was_{name}") else typed[name]
 
 
 def _remember(latest: dict[str, _T], key: str, value: _T) -> _T:

@@ -33,6 +33,7 @@ class TooSoon(VeinError):
 class _Session:
     person: str
     password: str  # the hash: a new password ends every session
+    revision: int  # of the person, when they were last seen to be allowed in
     seen_at: float
 
 
@@ -48,7 +49,7 @@ class Logins:
         person, now = self.check(name, password, address), time.monotonic()
         token = secrets.token_urlsafe()
         live = {old: kept for old, kept in self._sessions.copy().items() if now - kept.seen_at < IDLE_SECONDS}
-        self._sessions = live | {token: _Session(person.id, person.password, now)}
+        self._sessions = live | {token: _Session(person.id, person.password, person.revision, now)}
         Actor(self._controller, VIA, person.id).record(Kind.LOGIN, detail=f"from {address}")
         return token
 
@@ -84,9 +85,11 @@ class Logins:
             if (
                 person
                 and person.password == session.password
+                and person.revision <= session.revision + 1  # two changes can hide a suspension
                 and person.may_log_in(self._controller.clock.now())
             ):
                 session.seen_at = now if active else session.seen_at
+                session.revision = person.revision
                 return person.id
         self.log_out(token)
         return None

@@ -8,9 +8,9 @@ from flask.typing import ResponseReturnValue
 from edge_vein.access.limits import refusal_at_door
 from edge_vein.console import forms
 from edge_vein.console.guard import actor, controller, logins
-from edge_vein.directory import names
+from edge_vein.directory import search
 from edge_vein.directory.details import DETAILS, as_text
-from edge_vein.directory.documents import Person
+from edge_vein.directory.documents import Credential, Person
 from edge_vein.directory.operations import people
 from edge_vein.directory.spreadsheet import MAX_CSV_BYTES
 from edge_vein.errors import VeinError
@@ -21,11 +21,9 @@ pages = Blueprint("people", __name__)
 
 @pages.get("/people")
 def listing() -> str:
-    search, page = names.key(request.args.get("q", "")), max(request.args.get("page", 1, int), 1)
     snapshot, now = controller().snapshot, controller().clock.now()
-    keyed = sorted((names.key(person.name), id) for id, person in snapshot.people.items())
-    everyone = ((key, snapshot.people[id]) for key, id in keyed)
-    found = [p for key, p in everyone if search in key or search in (p.card, p.external_id.casefold())]
+    found = search.people(snapshot, request.args.get("q", ""))
+    page = max(min(request.args.get("page", 1, int), -(-len(found) // PAGE)), 1)
     shown = [
         (
             person,
@@ -105,6 +103,11 @@ def import_csv() -> ResponseReturnValue:
 def export_csv() -> ResponseReturnValue:
     file = io.BytesIO(b"".join(people.export_csv(actor())))
     return send_file(file, "text/csv", as_attachment=True, download_name="people.csv")
+
+
+@pages.app_template_filter()
+def finger_label(finger: Credential) -> str:
+    return finger.label or f"{finger.kind} {finger.number}"
 
 
 def _still_here(others: list[str]) -> str:

@@ -41,6 +41,7 @@ class _Connection(HTTPConnection):
 
 class _Server(Server):
     ConnectionClass = _Connection
+    keep_alive_conn_limit = 64  # every open page asks for news
     max_request_header_size = 32_000
 
 

@@ -1,26 +1,23 @@
 """Backup and restore."""
 
-import secrets
 import shutil
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 from flask import (
     Blueprint,
-    abort,
-    current_app,
     render_template,
     request,
     send_file,
-    session,
     url_for,
 )
 from flask.typing import ResponseReturnValue
 
 from edge_vein.console import forms
 from edge_vein.console.guard import actor, controller, scratch_file
-from edge_vein.directory.operations import backups
+from edge_vein.directory.operations import backups, records
 from edge_vein.errors import VeinError
+from edge_vein.records.record import Kind
 from edge_vein.storage.archive import GOOD_PASSPHRASE_LENGTH
 
 pages = Blueprint("upkeep", __name__)
@@ -29,7 +26,7 @@ pages = Blueprint("upkeep", __name__)
 @pages.route("/backup", methods=["GET", "POST"])
 def backup() -> ResponseReturnValue:
     if request.method != "POST":
-        return render_template("backup.html", least=GOOD_PASSPHRASE_LENGTH)
+        return render_template("backup.html", least=GOOD_PASSPHRASE_LENGTH, last=_last_backup())
     passphrase = request.form["passphrase"]
     if len(passphrase.strip()) < GOOD_PASSPHRASE_LENGTH or passphrase != request.form["again"]:
         raise VeinError(f"Type the same passphrase twice, of {GOOD_PASSPHRASE_LENGTH} characters or more.")
@@ -47,27 +44,38 @@ def backup() -> ResponseReturnValue:
 
 @pages.post("/restore")
 def restore() -> ResponseReturnValue:
-    """Shows what would change. The upload is kept until it is confirmed, or another comes."""
-    key = secrets.token_urlsafe(8)
-    try:
-        upload, passphrase = request.files["file"].stream, request.form["passphrase"]
-        plan = backups.preview(actor(), upload, passphrase)
-        upload.seek(0)
-        shutil.copyfileobj(upload, kept := scratch_file())
-    except OSError as error:
-        abort(413, f"The device cannot hold that file: {error.strerror}.")
-    current_app.extensions["restore"] = {(session["token"], key): (kept, passphrase)}
-    return render_template("restore.html", plan=plan, key=key)
+    """Leads to what would change. The upload is kept until it is confirmed, or another comes."""
+    upload, passphrase = request.files["file"].stream, request.form["passphrase"]
+    plan = backups.preview(actor(), upload, passphrase)
+    upload.seek(0)
+    shutil.copyfileobj(upload, copy := scratch_file())
+    return forms.done("", url_for(".preview", key=forms.keep((copy, passphrase, plan))))
+
+
+@pages.get("/restore/<key>")
+def preview(key: str) -> str:
+    return render_template("restore.html", plan=forms.kept(key)[2], key=key)
 
 
 @pages.post("/restore/<key>")
 def confirm_restore(key: str) -> ResponseReturnValue:
-    if not (waiting := current_app.extensions.get("restore", {}).pop((session["token"], key), None)):
-        abort(404, "That restore is over. Choose the file again.")
-    file, passphrase = waiting
+    file, passphrase, previewed = forms.kept(key, take=True)
+    replace = "replace" in request.form
     with file:
         file.seek(0)
-        plan = backups.restore(actor(), file, passphrase, "replace" in request.form)
+        listed = set(previewed.objections)  # replacing is agreed only for these
+        if replace and set(backups.preview(actor(), file, passphrase).objections) - listed:
+            raise VeinError(
+                "Nothing was restored, since people have changed meanwhile. Choose the file again."
+            )
+        file.seek(0)
+        plan = backups.restore(actor(), file, passphrase, replace)
     part = controller().sensor.part
-    said = f"Restored. {part.title()}s enrolled: {plan.fingers}. The logins are now those in the backup."
-    return forms.done(said, url_for("door.status"))
+    said = f"Restored the backup of {plan.made}. {part.title()}s enrolled: {plan.fingers}."
+    return forms.done(f"{said} The logins are now those in the backup.", url_for("door.status"))
+
+
+def _last_backup() -> records.Shown | None:
+    with suppress(VeinError, OSError):
+        return next(iter(records.page(actor(), {"kind": Kind.BACKUP}, 1)[0]), None)
+    return None

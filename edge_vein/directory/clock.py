@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from datetime import date, datetime, timezone, tzinfo
+from datetime import date, datetime, timedelta, timezone, tzinfo
 
 from edge_vein.storage.record_file import EARLIEST
 
@@ -33,5 +33,8 @@ class Clock:
     def local(self, at: float) -> datetime:
         return datetime.fromtimestamp(at, timezone.utc).astimezone(self._zone)
 
-    def start_of(self, day: date) -> float:
-        return datetime(day.year, day.month, day.day, tzinfo=self._zone).timestamp()
+    def start_of(self, day: date, minute: int = 0) -> float:
+        """Of that minute of the day, as the clock on the wall counts them."""
+        return (
+            datetime(day.year, day.month, day.day, tzinfo=self._zone) + timedelta(minutes=minute)
+        ).timestamp()

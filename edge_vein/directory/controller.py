@@ -58,6 +58,7 @@ class Controller:
         self.clock = Clock(zone, lambda: self.opened.store.changed_at() if self.opened else 0)
         self.recorder = Recorder(state / RECORDS_FILE, records)
         self.alarms = Alarms(state)
+        self.last_record = ""  # its id
         self.keeps_records = bool(records) or not self.running
         # The loop calls these, so none may wait.
         self.listeners: list[Callable[[Record], None]] = [self.alarms.hear]
@@ -115,6 +116,7 @@ class Controller:
             log.warning(
                 "%s%s", record.kind, f": {self.snapshot.name(record.person)!r}" if record.person else ""
             )
+        self.last_record = record.id
         for listener in self.listeners:
             listener(record)
 

@@ -37,7 +37,10 @@ class Comparison:
         here, backup = self._here, self._backup
         # Before there were ids, an erasure left no tombstone. Whoever is missing here may have been erased.
         doubtful = not knows_ids and bool(here.people or here.every(Tombstone))
-        for person in here.people.values():
+        if self._is_new_device():
+            doubtful = False
+            plan.changes.append("This device's first login gives way to the logins in the backup.")
+        for person in () if self._is_new_device() else here.people.values():
             name = here.name(person.id)
             if person.id not in self.same:
                 plan.objections.append(f"{name} is not in the backup, and would be lost.")
@@ -60,7 +63,7 @@ class Comparison:
                         )
                     else:
                         plan.changes.append(f"{name} gains a {finger.kind}.")
-        added, matched = [], set(self.same.values())
+        added, matched = [], set() if self._is_new_device() else set(self.same.values())
         for person in backup.people.values():
             if person.id not in matched:
                 if any(here.get(each.id) for each in (person, *backup.fingers(person))):
@@ -80,6 +83,15 @@ class Comparison:
             plan.changes.append("The door is locked down, as it was when the backup was made.")
         if _has_login(here, now) and not _has_login(backup, now):
             plan.objections.append("No one in the backup can log in to the console.")
+
+    def _is_new_device(self) -> bool:
+        """It holds nothing but the login that its console needs."""
+        here = self._here
+        if len(here.people) != 1 or any((here.credentials, here.every(Tombstone))):
+            return False
+        (first,) = here.people.values()
+        bare = Person(id=first.id, name=first.name, role="administrator", password=first.password)
+        return bool(first.password) and not widenings(first, bare) and first.id not in self._backup.people
 
     def _compare_groups(self, plan: Plan) -> None:
         here, backup = self._here, self._backup

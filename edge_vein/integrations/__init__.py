@@ -1,1 +1,1 @@
-"""What tells other systems about the door: MQTT and Prometheus."""
+"""What tells other systems about the door: MQTT, notifications and Prometheus."""

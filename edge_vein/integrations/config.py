@@ -1,4 +1,4 @@
-"""The [mqtt] and [metrics] sections."""
+"""The [mqtt], [notifications] and [metrics] sections."""
 
 from ipaddress import ip_address
 from typing import Annotated
@@ -29,6 +29,11 @@ class MqttConfig(Settings):
         if self.ca_file and not self.tls:
             raise ValueError("ca_file needs tls = true. Add it")
         return self
+
+
+class NotificationsConfig(Settings):
+    urls_file: Location  # a file of its own, since the addresses hold passwords
+    name: str = Field(default="Door", min_length=1, max_length=200, pattern=r"^[^\r\n]*$")
 
 
 class MetricsConfig(Settings):

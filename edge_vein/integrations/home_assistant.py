@@ -6,7 +6,7 @@ from edge_vein.integrations.config import MqttConfig
 from edge_vein.records.record import ALARMS, Kind
 
 ENTRIES = (Kind.GRANTED, Kind.DENIED, Kind.EXIT, Kind.REMOTE_UNLOCK)
-UNLOCK = "UNLOCK"
+UNLOCK, LOCKDOWN, NORMAL = "UNLOCK", "LOCKDOWN", "NORMAL"
 
 
 def topic(config: MqttConfig, leaf: str) -> str:
@@ -24,6 +24,21 @@ def discovery(config: MqttConfig, has_contact: bool) -> dict[str, object]:
             "value_template": "{{ 'ON' if value_json.faults else 'OFF' }}",
             "json_attributes_topic": topic(config, "faults"),
         },
+        "alarms": {
+            "p": "binary_sensor",
+            "name": "Alarms",
+            "device_class": "safety",
+            "value_template": "{{ 'ON' if value_json.alarms else 'OFF' }}",
+            "json_attributes_topic": topic(config, "alarms"),
+        },
+        "lockdown": {
+            "p": "switch",
+            "name": "Lockdown",
+            "command_topic": topic(config, "lockdown/set"),
+            "payload_on": LOCKDOWN,
+            "payload_off": NORMAL,
+        },
+        "result": {"p": "event", "name": "Command", "event_types": ["done", "refused"]},
         "unlock": {"p": "button", "name": "Unlock", "payload_press": UNLOCK},
     }
     for leaf, part in parts.items():

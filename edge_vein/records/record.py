@@ -17,7 +17,7 @@ class Kind(str, Enum):
     SUSPECTED_FAKE = "suspected fake"
     EXIT = "exit button"
     REMOTE_UNLOCK = "remote unlock"
-    UNLOCK_REFUSED = "unlock refused"
+    COMMAND_REFUSED = "command refused"
     LOCKDOWN = "lockdown"
     LOCKDOWN_ENDED = "lockdown ended"
     REFUSALS = "repeated refusals"

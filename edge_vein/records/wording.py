@@ -94,6 +94,11 @@ FAULTS = {
         "People get in as usual. Alarms wait until the link is back.",
         "Check the broker, the network and the [mqtt] settings.",
     ),
+    "mqtt id": Wording(
+        "Two terminals share one MQTT id",
+        "People get in as usual. Neither door can be unlocked over MQTT, and their news is mixed up.",
+        "Give each terminal its own id in [mqtt].",
+    ),
     "notifications": Wording(
         "Alarms cannot be sent",
         "People get in as usual. Alarms wait until they can be sent.",

@@ -1,10 +1,11 @@
 """The records, in an SQLite file of their own, so that its faults never touch the store."""
 
+import json
 import math
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from edge_vein.storage.database import Database, create_database
 from edge_vein.storage.files import hand_over, written_whole
@@ -51,6 +52,10 @@ class Filter:
     kind: str = ""
     since: float = -math.inf
     until: float = math.inf
+    actors: Collection[str] | None = None
+    either: Collection[str] | None = None  # as the person or as the actor
+    # For certain hours of each day: gives the start and end of the last such span that began by a time.
+    span_at: Callable[[float], tuple[float, float]] | None = None
 
 
 def record_id(at: float, distinction: str) -> str:
@@ -86,19 +91,40 @@ class RecordFile(Database):
 
     def page(self, wanted: Filter, size: int, after: Place | None = None) -> tuple[list[Row], Place | None]:
         """Newest first, and where the next page starts if there is one."""
-        terms = ["at >= ?", "(at, number) < (?, ?)"]
-        values: list[object] = [wanted.since, *(after or (wanted.until, 0))]
-        if wanted.people is not None:
-            terms.append(f"person IN ({', '.join('?' * len(wanted.people))})")
-            values += wanted.people
-        if wanted.kind:  # the plus makes SQLite use the person's index, which is the narrower
-            terms.append(f"{'+' * bool(wanted.people)}kind = ?")
-            values.append(wanted.kind)
-        query = f"SELECT * FROM records WHERE {' AND '.join(terms)} ORDER BY at DESC, number DESC LIMIT ?"
-        with self.transaction():
-            found = self.db.execute(query, [*values, size + 1]).fetchall()
+        terms, values = _conditions(wanted)
+        query = f"""SELECT * FROM records WHERE {terms} AND (at, number) < (?, ?)
+        ORDER BY at DESC, number DESC LIMIT ?"""
+        found: list[Any] = []
+        for start, end in self._spans(wanted, after[0] + 1 if after else math.inf):
+            last = min(after, (end, 0)) if after else (end, 0)
+            with self.transaction():
+                found += self.db.execute(query, [*values, start, *last, size + 1 - len(found)])
+            if len(found) > size:
+                break
         rows = [Row._make(row[1:]) for row in found[:size]]
         return rows, (rows[-1].at, found[size - 1][0]) if len(found) > size else None
+
+    def count(self, wanted: Filter) -> int:
+        (terms, values), total = _conditions(wanted), 0
+        for span in self._spans(wanted, math.inf):
+            with self.transaction():
+                query = f"SELECT count(*) FROM records WHERE {terms} AND at < ?"
+                total += self.db.execute(query, [*values, *span]).fetchone()[0]
+        return total
+
+    def _spans(self, wanted: Filter, before: float) -> Iterator[tuple[float, float]]:
+        """Newest first. Days with no record are skipped."""
+        until = min(wanted.until, before)
+        while wanted.span_at:
+            with self.transaction():
+                query = "SELECT max(at) FROM records WHERE at >= ? AND at < ?"
+                (latest,) = self.db.execute(query, (wanted.since, until)).fetchone()
+            if latest is None:
+                return
+            start, end = wanted.span_at(latest)
+            yield max(start, wanted.since), min(end, until)
+            until = start
+        yield wanted.since, until
 
     def newest_first(self, wanted: Filter) -> Iterator[list[Row]]:
         place = None
@@ -152,3 +178,21 @@ class RecordFile(Database):
                 return -math.inf
             at = earlier
         return at - seconds
+
+
+def _conditions(wanted: Filter) -> tuple[str, list[object]]:
+    """The last one is the earliest time, whose value the caller adds."""
+    among, terms = "IN (SELECT value FROM json_each(?))", []
+    values: list[object] = []
+    for term, ids in (
+        (f"person {among}", wanted.people),
+        (f"actor {among}", wanted.actors),
+        (f"(person {among} OR actor {among})", wanted.either),
+    ):
+        if ids is not None:
+            terms.append(term)
+            values += [json.dumps(list(ids))] * term.count("?")
+    if wanted.kind:  # the plus makes SQLite use a person's index, which is the narrower
+        terms.append(f"{'+' * bool(terms)}kind = ?")
+        values.append(wanted.kind)
+    return " AND ".join([*terms, "at >= ?"]), values

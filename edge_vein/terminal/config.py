@@ -7,7 +7,7 @@ from pydantic import Field, field_validator, model_validator
 from edge_vein.capture.sensor import Sensor
 from edge_vein.console.config import ConsoleConfig
 from edge_vein.inference.backends import Backend
-from edge_vein.integrations.config import MetricsConfig, MqttConfig
+from edge_vein.integrations.config import MetricsConfig, MqttConfig, NotificationsConfig
 from edge_vein.matching.score import DEFAULT_FALSE_ACCEPT_RATE
 from edge_vein.records.recorder import RecordsConfig
 from edge_vein.settings import Location, Settings
@@ -37,6 +37,7 @@ class Config(Settings):
     records: RecordsConfig | None = None
     console: ConsoleConfig | None = None
     mqtt: MqttConfig | None = None
+    notifications: NotificationsConfig | None = None
     metrics: MetricsConfig | None = None
     access_panel: AccessPanelConfig | None = None
 

@@ -31,6 +31,10 @@ def serving(controller: DaemonController, config: Config, home: Path) -> Iterato
         from edge_vein.integrations import mqtt
 
         parts["mqtt"] = partial(mqtt.serving, controller, config.mqtt, home)
+    if config.notifications:
+        from edge_vein.integrations import notifications
+
+        parts["notifications"] = partial(notifications.serving, controller, config.notifications, home)
     if config.console:
         from edge_vein.console import server as console
 

@@ -52,10 +52,10 @@ def test_filters_use_the_sites_days_and_names_stay_text(recognizer, state):
                 Record(kind, office.id_of(name), at=datetime(2025, 6, day, hour, tzinfo=zone).timestamp())
             )
         assert [
-            (row["time"], row["person"]) for row in exported(office, since="2025-06-02", until="2025-06-02")
+            (row["time"], row["zone"], row["person"]) for row in exported(office, since="2025-06-02", until="2025-06-02")
         ] == [
-            ("2025-06-02 23:00:00+09:00", "ada"),
-            ("2025-06-02 00:00:00+09:00", "'" + AWKWARD_NAME),
+            ("2025-06-02 23:00:00", "UTC+09:00", "ada"),
+            ("2025-06-02 00:00:00", "UTC+09:00", "'" + AWKWARD_NAME),
         ]
         assert [row["time"][:10] for row in exported(office, person="ADA", kind="granted")] == [
             "2025-06-03",

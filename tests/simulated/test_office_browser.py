@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from edge_vein.cli.main import main
+from edge_vein.console.menu import MENU
 from operating import AWKWARD_NAME, PASSWORD, ManagedDoor, csv_rows, free_port
 from vein_bridge.panel import Signal
 
@@ -59,6 +60,8 @@ class Console:
 
     def go(self, *links):
         for link in links:
+            if self._screen == "phone" and link in [entry.text for entry in MENU[3:]]:
+                self.page.get_by_role("link", name="More", exact=True).click()
             self.page.get_by_role("link", name=link, exact=True).click()
 
     def look(self, name):
@@ -113,7 +116,7 @@ def test_first_login_to_an_entry_in_the_records(tmp_path, chromium, finger_files
         expect(page.locator("tbody tr")).to_have_count(1)
         expect(page.locator("tbody tr")).to_contain_text("Zoë Müller")
         with page.expect_download() as download:
-            console.go("Export as CSV")
+            console.submit("Export as CSV", {})
         assert [row["person"] for row in csv_rows(download.value.path().read_bytes())] == ["Zoë Müller"]
 
         console.go("Backup")

@@ -4,13 +4,16 @@ import json
 import signal
 import socket
 import subprocess
+import time
 from contextlib import contextmanager
 
 import pytest
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
+from edge_vein.cli.main import main
 from edge_vein.console.certificate import make_certificate
+from edge_vein.directory.operations.door import FRESH_SECONDS
 from killing import forker
 from operating import AWKWARD_NAME, ManagedDoor, free_port, until
 from runtime.test_relay import SteppedDoor, Visitor
@@ -98,16 +101,17 @@ def test_home_assistant_hears_of_the_door_and_cannot_open_it(tmp_path, broker, f
             and device["o"]["name"]
             and device["cmps"].pop("unlock") == {"p": "button"}
         )
-        assert len({part["unique_id"] for part in device["cmps"].values() if part["p"]}) == 4
-        announced = {part["state_topic"] for part in device["cmps"].values()}
-        assert home.topics() == {*announced, device["availability_topic"], DISCOVERY, BASE + "unlock"}
+        assert len({part["unique_id"] for part in device["cmps"].values() if part["p"]}) == 7
+        announced = {part["state_topic"] for part in device["cmps"].values()} - {BASE + "result"}
+        assert home.topics() == {*announced, device["availability_topic"], DISCOVERY, BASE + "unlock", BASE + "terminal"}
         assert "duress" in device["cmps"]["alarm"]["event_types"]
         with broker.listener() as latecomer:  # the broker keeps the state, and no names
-            until(lambda: len(latecomer.topics()) == 4)
+            until(lambda: len(latecomer.topics()) == 6)
             assert latecomer.topics() == {
                 DISCOVERY,
-                *(BASE + leaf for leaf in ("availability", "door", "faults")),
+                *(BASE + leaf for leaf in ("availability", "door", "faults", "alarms", "lockdown")),
             }
+            assert "duress" in latecomer.heard("alarms")[0] and "Zo" not in latecomer.heard("alarms")[0]
 
 
 def test_remote_unlock_obeys_only_a_fresh_command(tmp_path, broker):
@@ -191,3 +195,62 @@ def test_login_and_tls(tmp_path, broker, monkeypatch):
                         (fault or "Connected to the broker") in door.log.read_text()
                     )
                 )
+
+
+def results(client):
+    return [(each["command"], each["event_type"]) for each in map(json.loads, client.heard("result"))]
+
+
+def test_alarm_outlasts_an_outage_and_a_restart_and_reaches_a_late_subscriber(tmp_path, broker, finger_files):
+    door, ada = door_on(broker, tmp_path), finger_files[0]
+    with door.running() as daemon:
+        door.office.enroll("ada", ada[:3], duress=True)
+        assert door.present(ada[3]) is Signal.GRANTED
+        until(lambda: (file := door.state / "alarms.json").exists() and "duress" in file.read_text())
+        daemon.kill()
+    with broker.running(), broker.listener() as home, door.running():
+        until(lambda: events(home, "alarm") == [("duress", "ada")])
+        with broker.listener() as late:
+            until(lambda: any("duress" in state for state in late.heard("alarms")))
+            assert main(["door", "acknowledge", "--state", str(door.state)]) == 0
+            until(lambda: late.heard("alarms")[-1] == '{"alarms": []}')
+        until(lambda: "duress" not in (door.state / "alarms.json").read_text())
+
+
+@pytest.mark.parametrize("may_unlock", [False, True])
+def test_lockdown_ends_only_where_mqtt_may_unlock(tmp_path, broker, may_unlock):
+    door = door_on(broker, tmp_path, f"remote_unlock = {json.dumps(may_unlock)}")
+    with broker.running(), broker.listener() as home, door.running():
+        until(lambda: home.heard("availability") == ["online"])
+        switch = json.loads(home.heard(DISCOVERY)[0])["cmps"]["lockdown"]
+        home.publish(switch["command_topic"], switch["payload_on"])
+        until(lambda: home.heard(switch["state_topic"])[-1:] == [switch["payload_on"]])
+        home.publish(BASE + "unlock", "UNLOCK")
+        home.publish(switch["command_topic"], switch["payload_off"])
+        ending = [("unlock", "refused"), ("normal", "done")] if may_unlock else [("normal", "refused")]
+        until(lambda: results(home) == [("lockdown", "done"), *ending])
+        assert door.office.status().lockdown is not may_unlock
+        assert (door.press(), door.pulses_ms) == (Signal.SHOW_ADMIN, [])
+        door.await_record("command refused")
+
+
+def test_command_that_waited_for_a_frozen_daemon_is_too_late(tmp_path, broker):
+    door = door_on(broker, tmp_path, "remote_unlock = true")
+    with broker.running(), broker.listener() as home, door.running() as daemon:
+        until(lambda: home.heard("availability") == ["online"])
+        daemon.send_signal(signal.SIGSTOP)
+        home.publish(BASE + "unlock", "UNLOCK")
+        time.sleep(FRESH_SECONDS + 0.2)  # short of the keep-alive's limit, so the link survives
+        daemon.send_signal(signal.SIGCONT)
+        door.await_record("command refused", "", "unlock: the command came too late")
+        assert (door.press(), door.pulses_ms) == (Signal.SHOW_ADMIN, [])
+
+
+def test_two_doors_with_one_id_say_so_and_neither_opens(tmp_path, broker):
+    doors = [door_on(broker, tmp_path / name, "remote_unlock = true") for name in "ab"]
+    with broker.running(), broker.listener() as home, doors[0].running(), doors[1].running():
+        until(lambda: all("MQTT id 'front'" in door.office.status().faults.get("mqtt id", "") for door in doors))
+        home.publish(BASE + "unlock", "UNLOCK")
+        until(lambda: results(home) == [("unlock", "refused")] * 2)
+        assert [(door.press(), door.pulses_ms) for door in doors] == [(Signal.SHOW_ADMIN, [])] * 2
+        assert "offline" not in home.heard("availability")

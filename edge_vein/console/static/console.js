@@ -1,11 +1,12 @@
 // Keeps a page's alarms and status live, and sends each form once. The device also refuses a repeat.
-const EVERY_MS = 1000;
+const EVERY_MS = 700;
 const PATIENCE_MS = 4000;
 const BUSY_MS = 4000; // a download leaves the page in place, so its form must come back
 const lost = document.getElementById("lost");
 const shown = {};
 let heard = { clock: Number(document.body.dataset.clock), at: Date.now() };
-let pressing = false;
+let version = document.body.dataset.version;
+let pressing = false; // a button that is replaced under a finger gets no click
 
 // The second tap of a double tap can land on the next page, on another button.
 addEventListener("click", (event) => event.detail > 1 && event.target.closest("button") && event.preventDefault(), true);
@@ -28,7 +29,7 @@ addEventListener("submit", (event) => {
 
 function replace(element, html) {
   const content = html.replace(/name="_once" value="[^"]*"/g, "");
-  if (!element || pressing || shown[element.id] === content) return;
+  if (!element || shown[element.id] === content) return;
   const focused = element.contains(document.activeElement) && document.activeElement.form?.getAttribute("action");
   shown[element.id] = content;
   element.innerHTML = html;
@@ -47,16 +48,19 @@ async function follow() {
   const since = () => new Date(heard.at).toLocaleTimeString([], { hourCycle: "h23" });
   const page = encodeURIComponent(location.pathname + location.search);
   const address = new URL(document.body.dataset.live, location.href);
-  address.search += `&page=${page}`;
+  address.search += `&version=${version}&page=${page}`;
   try {
     const reply = await fetch(address, { signal: AbortSignal.timeout(PATIENCE_MS) });
     if (reply.status === 401) {
       doubt(`Your login has ended, so this page has not been live since ${since()}. `);
       lost.append(Object.assign(document.createElement("a"), { href: `/login?next=${page}`, text: "Log in" }));
     } else {
-      const { parts, clock } = await reply.json();
-      heard = { clock, at: Date.now() };
-      for (const [id, html] of Object.entries(parts)) replace(document.getElementById(id), html);
+      const news = await reply.json();
+      heard = { clock: news.clock, at: Date.now() };
+      if (!pressing) {
+        version = news.version;
+        for (const [id, html] of Object.entries(news.parts)) replace(document.getElementById(id), html);
+      }
       doubt("");
     }
   } catch {

@@ -1,5 +1,11 @@
 // Asking for progress is also what keeps the enrolment alive: the terminal cancels it if this page goes away.
 const element = (id) => document.getElementById(id);
+const enrolment = element("enrolment").dataset;
+
+function say(text, kind = "") {
+  if (element("step").textContent !== text) element("step").textContent = text;
+  element("step").className = kind;
+}
 
 function show(progress) {
   const bar = document.querySelector("progress");
@@ -10,29 +16,32 @@ function show(progress) {
     else element(id).removeAttribute("src");
   }
   if (progress.ended) {
-    element("step").textContent = progress.problem || "Enrolled.";
-    element("step").className = progress.problem ? "problem" : "notice";
-    element("pictures").hidden = true;
+    say(progress.problem || "Enrolled.", progress.problem ? "problem" : "notice");
+    element("pictures").hidden = bar.hidden = true;
+    element("again").hidden = !progress.problem;
     element("leave").textContent = "Back";
   } else if (progress.advice) {
-    element("step").textContent = `${progress.advice[0].toUpperCase()}${progress.advice.slice(1)}.`;
+    say(`${progress.advice[0].toUpperCase()}${progress.advice.slice(1)}.`);
   } else if (progress.needed) {
     const action = progress.placed ? "Lift it, then place it again." : "Place it on the sensor.";
-    element("step").textContent = `${progress.placed} of ${progress.needed} placements. ${action}`;
+    say(`${progress.placed} of ${progress.needed} placements. ${action}`);
   }
 }
 
-async function follow() {
+async function followEnrolment() {
   try {
-    const reply = await fetch(element("enrolment").dataset.progress);
-    if (!reply.ok) return location.reload();
-    const progress = await reply.json();
-    show(progress);
-    if (progress.ended) return;
+    if (!document.hidden) {
+      const reply = await fetch(enrolment.progress, { signal: AbortSignal.timeout(5000) });
+      if (!reply.ok) return location.reload();
+      const progress = await reply.json();
+      show(progress);
+      if (progress.ended) return;
+    }
   } catch {
-    element("step").textContent = "The terminal does not answer.";
+    say("The terminal does not answer.", "problem");
   }
-  setTimeout(follow, 200);
+  setTimeout(followEnrolment, 200);
 }
 
-follow();
+addEventListener("pagehide", () => navigator.sendBeacon(enrolment.left));
+followEnrolment();

@@ -23,6 +23,7 @@ class Shown:
     remedy: str
     cause: str  # of a fault, for whoever mends it
     acknowledged: bool
+    text: str  # the whole of it in a few sentences, without the cause
 
 
 def standing(controller: Controller) -> list[Shown]:
@@ -35,12 +36,15 @@ def shown(controller: Controller, alarm: Alarm) -> Shown:
     since, latest = (
         controller.clock.local(at).isoformat(" ", "seconds") for at in (alarm.since, alarm.latest)
     )
+    person = controller.snapshot.name(alarm.person)
+    when = f"since {since}" if alarm.fault else f"at {latest}"
+    again = f" ({alarm.times} times since {since})" * (alarm.times > 1)
     return Shown(
         id=alarm.id,
         kind=Kind.FAULT.value if alarm.fault else alarm.subject,
         part=alarm.subject if alarm.fault else "",
         what=words.what,
-        person=controller.snapshot.name(alarm.person),
+        person=person,
         since=since,
         latest=latest,
         times=alarm.times,
@@ -48,6 +52,7 @@ def shown(controller: Controller, alarm: Alarm) -> Shown:
         remedy=words.remedy,
         cause=controller.faults.get(alarm.subject, ""),
         acknowledged=alarm.acknowledged,
+        text=f"{words.what}{f' ({person})' * bool(person)}, {when}{again}. {words.effect} {words.remedy}",
     )
 
 

@@ -30,6 +30,7 @@ class Enrolment:
     # Set when its watcher has asked after the last placement. Until then nothing is stored.
     seen_complete: threading.Event = field(default_factory=threading.Event)
     done: Future[None] = field(default_factory=Future)
+    views: int = 0  # how often a page of it has been opened
     begun: bool = False
     placed: int = 0
     advice: str = ""
@@ -42,15 +43,19 @@ class Enrolment:
     def abandon(self) -> None:
         self.wanted_until = -math.inf
 
+    def keep_alive(self) -> bool:
+        """Returns whether it still is."""
+        if alive := not self.abandoned:
+            self.wanted_until = time.monotonic() + UNWATCHED_SECONDS
+        return alive
+
     def watch(self) -> dict[str, object]:
         """Gives its progress, and keeps it alive."""
         fields = {"placed": self.placed, "needed": PLACEMENTS * self.begun, "advice": self.advice}
         if self.done.done():
             return fields | {"ended": True, "problem": str(self.done.exception() or "")}
-        if not self.abandoned:
-            self.wanted_until = time.monotonic() + UNWATCHED_SECONDS
-            if self.placed == PLACEMENTS:
-                self.seen_complete.set()
+        if self.keep_alive() and self.placed == PLACEMENTS:
+            self.seen_complete.set()
         return fields
 
 

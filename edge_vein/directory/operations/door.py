@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import wait
 from dataclasses import dataclass
+from typing import NoReturn
 
 from edge_vein.directory.controller import Actor, RemoteUnlock
 from edge_vein.directory.directory import Directory
@@ -90,8 +91,7 @@ def unlock(actor: Actor, asked_at: float | None = None) -> str:
     actor.controller.requests.put(request)
     wait([request.refusal], FRESH_SECONDS)
     if refusal := TOO_LATE if request.refusal.cancel() else request.refusal.result():
-        actor.record(Kind.UNLOCK_REFUSED, detail=refusal)
-        raise VeinError(f"The door was not unlocked: {refusal}.")
+        refuse(actor, "unlock", refusal)
     actor.record(Kind.REMOTE_UNLOCK)
     return "The door was unlocked."
 
@@ -121,13 +121,20 @@ def end_lockdown(actor: Actor, asked_at: float | None = None) -> str:
         if not change.before.lockdown:
             return "The door was not locked down."
         if time.monotonic() > _deadline(asked_at):
-            raise VeinError(f"The lockdown goes on: {TOO_LATE}.")
+            refuse(actor, "normal", TOO_LATE)
         change.put(Lockdown(on=False))
     actor.record(Kind.LOCKDOWN_ENDED)
     return "The lockdown is over, and people get in as usual."
 
 
 COMMANDS = {"unlock": unlock, "lockdown": lock_down, "normal": end_lockdown}  # each returns what happened
+
+
+def refuse(actor: Actor, command: str, cause: str) -> NoReturn:
+    actor.record(Kind.COMMAND_REFUSED, detail=f"{command}: {cause}")
+    raise VeinError(
+        f"{'The door was not unlocked' if command == 'unlock' else 'Nothing was changed'}: {cause}."
+    )
 
 
 def _deadline(asked_at: float | None) -> float:

@@ -7,14 +7,19 @@ from functools import cache
 from typing import NamedTuple
 
 from edge_vein.directory import names, spreadsheet
+from edge_vein.directory import search as finding
+from edge_vein.directory.clock import Clock
 from edge_vein.directory.controller import Actor, Controller
-from edge_vein.directory.dates import read_date
+from edge_vein.directory.dates import read_date, read_moment
 from edge_vein.directory.documents import Door, Tombstone
+from edge_vein.directory.snapshot import Snapshot
 from edge_vein.errors import StoreError, VeinError
 from edge_vein.records.record import Kind
 from edge_vein.storage.record_file import Filter, Place, Row
 
-SEARCH_KEYS = ("person", "kind", "since", "until")
+# `person` is a whole name. `about` and `by` are any part of one. `after` and `before` are times of each day.
+SEARCH_KEYS = ("person", "about", "by", "kind", "since", "until", "after", "before")
+_DAY_MINUTES = 24 * 60
 _LAST_DAY = date(9999, 1, 1)  # the day after the very last cannot be reckoned
 
 
@@ -38,17 +43,30 @@ def page(
     return list(map(show, rows)), place
 
 
+def count(actor: Actor, search: Mapping[str, str]) -> int:
+    wanted, _ = _prepare(actor, search)
+    with actor.controller.recorder.reading() as file:
+        return file.count(wanted)
+
+
 def export_csv(actor: Actor, search: Mapping[str, str]) -> Iterator[bytes]:
     page(actor, search, 1)  # any error comes now, not halfway through a download
     (wanted, show), local = _prepare(actor, search), actor.controller.clock.local
     actor.record(Kind.EXPORT, detail="records")
 
+    def cells(row: Row) -> list[str]:
+        """A time with a zone is text to any spreadsheet. LibreOffice by default reads only a bare day."""
+        at = local(row.at).isoformat(" ", "seconds")
+        return [at[:19], *show(row)[1:], f"UTC{at[19:]}", at[:10]]
+
     def batches() -> Iterator[Iterator[list[str]]]:
         with actor.controller.recorder.reading() as file:
             for rows in file.newest_first(wanted):
-                yield ([local(row.at).isoformat(" ", "seconds"), *show(row)[1:]] for row in rows)
+                yield map(cells, rows)
 
-    return spreadsheet.write_rows(["time", "event", "person", "detail", "by", "via", "door"], batches())
+    return spreadsheet.write_rows(
+        ["time", "event", "person", "detail", "by", "via", "door", "zone", "day"], batches()
+    )
 
 
 def forget_unrecorded(controller: Controller) -> None:
@@ -68,25 +86,65 @@ def forget_unrecorded(controller: Controller) -> None:
 
 
 def _prepare(actor: Actor, search: Mapping[str, str]) -> tuple[Filter, Callable[[Row], Shown]]:
-    controller, directory = actor.controller, actor.directory
-    snapshot, start_of = directory.snapshot, controller.clock.start_of
-    person, kind, *days = (search.get(key, "").strip() for key in SEARCH_KEYS)
-    (since, until), kind = map(read_date, days), kind.casefold()
+    controller = actor.controller
+    # A daemon's records can be read while its store cannot.
+    directory = controller.opened if controller.running else actor.directory
+    snapshot, start_of = controller.snapshot, controller.clock.start_of
+    person, about, by, kind, first, last, after, before = (search.get(key, "").strip() for key in SEARCH_KEYS)
+    since, until, kind = read_date(first), read_date(last), kind.casefold()
     if kind and kind not in list(Kind):
         raise VeinError(f"{kind!r} is not a kind of event. They are: {', '.join(Kind)}.")
+    if since and until and since > until:
+        raise VeinError(f"The first day, {since}, is after the last, {until}.")
     meant = [snapshot.find_person(person), *snapshot.having(Tombstone, "former name", names.key(person))]
     wanted = Filter(
         [each.id for each in meant if each] if person else None,
         kind,
         start_of(min(since, _LAST_DAY)) if since else Filter.since,
         start_of(min(until, _LAST_DAY) + timedelta(1)) if until else Filter.until,
+        _sought(snapshot, by),
+        _sought(snapshot, about),
+        _each_day(controller.clock, after, before) if after or before else None,
     )
     with suppress(VeinError, OSError):  # a full disk must not hide the records that are there
         controller.recorder.write()
     name, doors = cache(snapshot.name), {id: door.name for id, door in snapshot.every(Door).items()}
+    own = directory.store.door if directory else ""
 
     def show(row: Row) -> Shown:
-        door = doors.get(row.door or directory.store.door, row.door)
+        door = doors.get(row.door or own, row.door)
         return Shown(row.at, row.kind, name(row.person), row.detail, name(row.actor), row.via, door)
 
     return wanted, show
+
+
+def _sought(snapshot: Snapshot, text: str) -> list[str] | None:
+    """A whole name means its bearer alone, so that Ann's records are not mixed with Joanna's."""
+    if not text:
+        return None
+    if named := [*snapshot.people_called(text), *snapshot.having(Tombstone, "former name", names.key(text))]:
+        return [each.id for each in named]
+    gone = [id for id, former in snapshot.every(Tombstone).items() if finding.matches(text, former.name)]
+    return [person.id for person in finding.people(snapshot, text)] + gone
+
+
+def _each_day(clock: Clock, after: str, before: str) -> Callable[[float], tuple[float, float]]:
+    """From 22:00 to 06:00 runs through the night."""
+    first, last = _minute(after or "0:00"), _minute(before or "23:59")
+    end = last + 1 + _DAY_MINUTES * (last < first)
+
+    def span_at(at: float) -> tuple[float, float]:
+        day = clock.local(at).date()
+        if clock.start_of(day, first) > at:
+            day -= timedelta(1)
+        return clock.start_of(day, first), clock.start_of(day, end)
+
+    return span_at
+
+
+def _minute(text: str) -> int:
+    try:
+        _, at = read_moment(f"2000-01-01 {text}")
+    except VeinError:
+        raise VeinError(f"{text[:40]!r} is not a time of day. Write it as in 18:30.") from None
+    return at.hour * 60 + at.minute if at else 0

@@ -1,0 +1,68 @@
+"""Finds and orders people as their names are typed and read. Who is the same person is for names.py."""
+
+import re
+import unicodedata
+from contextlib import suppress
+from functools import lru_cache
+
+from edge_vein.directory import names
+from edge_vein.directory.documents import Person
+from edge_vein.directory.snapshot import Snapshot
+from vein_bridge.cards import Card, CardError
+
+_LONGEST = 200
+# Letters that Unicode does not take apart, and marks that people leave out.
+_PLAIN = str.maketrans(
+    {"æ": "ae", "œ": "oe", "þ": "th", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h"}
+    | dict.fromkeys("-,.[]", " ")
+    | {"'": ""}
+)
+_SPELT_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ø": "oe", "ü": "ue", "å": "aa"})
+
+
+def people(snapshot: Snapshot, text: str = "") -> list[Person]:
+    """In reading order. Each word may be any part of the name or external id, in any order."""
+    words, card = _plain(text[:_LONGEST]).split(), _card(text)
+    number = text.strip().lstrip("0")
+    if not words:
+        return [person for person, _ in _in_order(snapshot) if text.strip() in person.name]
+    return [
+        person
+        for person, spellings in _in_order(snapshot)
+        if all(word in spellings for word in words)
+        or (person.card and (person.card == card or person.card.partition(":")[2] == number))
+    ]
+
+
+def matches(text: str, name: str) -> bool:
+    words = _plain(text[:_LONGEST]).split()
+    return bool(words) and all(word in _spellings(name) for word in words)
+
+
+@lru_cache(maxsize=1)
+def _in_order(snapshot: Snapshot) -> list[tuple[Person, str]]:
+    ordered = sorted(snapshot.people.values(), key=lambda person: (_place(person.name), person.name))
+    return [(person, _spellings(f"{person.name} {person.external_id}")) for person in ordered]
+
+
+@lru_cache(maxsize=2**15)
+def _place(name: str) -> str:
+    """With "finger-2" before "finger-10"."""
+    return re.sub("[0-9]+", lambda digits: digits[0].zfill(12), _plain(name).strip())
+
+
+@lru_cache(maxsize=2**15)
+def _spellings(name: str) -> str:
+    """Müller is found as Muller, and as Mueller."""
+    return f"{_plain(name)} {_plain(names.key(name).translate(_SPELT_OUT))}"
+
+
+def _plain(text: str) -> str:
+    parts = unicodedata.normalize("NFKD", names.key(text))
+    return "".join(part for part in parts if not unicodedata.combining(part)).translate(_PLAIN)
+
+
+def _card(text: str) -> str:
+    with suppress(CardError):
+        return str(Card.parse(text))
+    return ""
