@@ -20,6 +20,8 @@ function show(progress) {
     element("pictures").hidden = bar.hidden = true;
     element("again").hidden = !progress.problem;
     element("leave").textContent = "Back";
+  } else if (progress.needed && progress.placed === progress.needed) {
+    say("Saving.");
   } else if (progress.advice) {
     say(`${progress.advice[0].toUpperCase()}${progress.advice.slice(1)}.`);
   } else if (progress.needed) {
