@@ -5,6 +5,7 @@
 #include "frames.h"
 #include "inputs.h"
 #include "lights.h"
+#include "reader.h"
 #include "relay.h"
 #include "uart.h"
 #include "wiegand.h"
@@ -12,6 +13,7 @@
 #define LAPSE_MS 2500
 #define TICKET_MS 250
 #define GREETING_MS 250
+#define READ_MS 500
 
 static uint16_t safe_in_ms; /* 0 while safe */
 static uint16_t greet_in_ms = 1;
@@ -19,12 +21,14 @@ static uint8_t ticket_left_ms;
 static uint8_t ticket_spent_on; /* the kind of message, or 0 */
 static struct ticket ticket;
 static struct status status;
+static struct read read;
+static uint16_t read_left_ms; /* while it lasts, each heartbeat has the read again, in case it was lost */
 
 static void go_safe(void)
 {
     relay_off();
     lights_go_safe();
-    safe_in_ms = ticket_left_ms = 0;
+    safe_in_ms = read_left_ms = ticket_left_ms = 0;
 }
 
 static void send_status(void)
@@ -32,6 +36,12 @@ static void send_status(void)
     status.inputs = inputs;
     frames_send(STATUS, &status, sizeof status);
     status.report++;
+}
+
+static void send_read(void)
+{
+    read.beat = status.beat;
+    frames_send(READ, &read, sizeof read);
 }
 
 static void on_heartbeat(const struct heartbeat *heartbeat)
@@ -48,6 +58,8 @@ static void on_heartbeat(const struct heartbeat *heartbeat)
     status.beat = heartbeat->beat;
     status.report = 0;
     send_status();
+    if (read_left_ms)
+        send_read();
 }
 
 static void on_ask(uint32_t request)
@@ -106,6 +118,14 @@ void link_handle(const struct message *message, uint8_t length)
 
 void link_tick(void)
 {
+    struct card card;
+    if (read_left_ms)
+        read_left_ms--;
+    if (reader_take(&card) && safe_in_ms) {
+        read = (struct read){.number = uart_fresh_number(), .card = card};
+        read_left_ms = READ_MS;
+        send_read();
+    }
     if (ticket_left_ms)
         ticket_left_ms--;
     if (safe_in_ms && --safe_in_ms == 0)

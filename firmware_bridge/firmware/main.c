@@ -7,6 +7,7 @@
 #include "inputs.h"
 #include "lights.h"
 #include "link.h"
+#include "reader.h"
 #include "relay.h"
 #include "uart.h"
 #include "wiegand.h"
@@ -17,6 +18,7 @@ ISR(TIMER0_COMPA_vect)
 {
     relay_tick();
     clock_ms++;
+    reader_tick();
     wiegand_tick(); /* last, because it can take 50 us */
 }
 
@@ -36,6 +38,7 @@ int main(void)
     wiegand_start();
     lights_start();
     inputs_start();
+    reader_start();
     uart_start();
     clock_start();
     set_sleep_mode(SLEEP_MODE_IDLE);

@@ -2,12 +2,12 @@
 #pragma once
 #include <stdint.h>
 
-#define LINK_VERSION 2
+#define LINK_VERSION 3
 #define MOST_STEPS 20
 
 enum kind {
     HEARTBEAT = 'H', ASK = 'A', UNLOCK = 'U', SEND_CARD = 'W', GOODBYE = 'B',
-    GREETING = 'g', STATUS = 's', TICKET = 't', UNLOCKED = 'u', CARD_SENT = 'w',
+    GREETING = 'g', STATUS = 's', TICKET = 't', UNLOCKED = 'u', CARD_SENT = 'w', READ = 'r',
 };
 
 /* An AVR is little-endian and pads nothing, so each struct is its own layout on the wire. */
@@ -55,6 +55,11 @@ struct status {
     uint8_t report;
     uint32_t session;
     struct inputs inputs;
+};
+
+struct read {
+    uint32_t beat, number;
+    struct card card;
 };
 
 struct ticket {

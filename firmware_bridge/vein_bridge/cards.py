@@ -48,6 +48,16 @@ class Card:
             raise CardError(f"Card {text} is above {2 ** (2 * _NUMBER_BITS) - 1}, the most in 34 bits.")
         return cls(*divmod(int(text), 2**_NUMBER_BITS))
 
+    @classmethod
+    def decode(cls, data: bytes, bits: int) -> "Card | None":
+        """None for another length, or wrong parity."""
+        if bits not in FORMATS:
+            return None
+        data = data[: (bits + 7) // 8]
+        number = int.from_bytes(data, "big") >> -bits % 8 + 1 & 2 ** (bits - 2) - 1
+        card = cls(*divmod(number, 2**_NUMBER_BITS))
+        return card if card.encode(bits) == data else None
+
     def encode(self, bits: int) -> bytes:
         """Even parity, facility, number, odd parity. The first bit is the first byte's highest."""
         if bits not in FORMATS:

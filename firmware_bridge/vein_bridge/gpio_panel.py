@@ -10,7 +10,7 @@ from vein_bridge.cards import Card
 from vein_bridge.door import Door
 from vein_bridge.gpio_inputs import Button, DoorContact, ExitButton
 from vein_bridge.gpio_lines import Output, Switch
-from vein_bridge.panel import Input, PanelFault, Signal
+from vein_bridge.panel import Happening, PanelFault, Signal
 from vein_bridge.patterns import BLUE, BUZZER, GREEN, RED, Show
 from vein_bridge.player import Player
 from vein_bridge.timing import RETRY_SECONDS
@@ -71,7 +71,7 @@ class GpioPanel:
         self._fault, self._retry_at = "", -math.inf
         self._claim()
 
-    def poll(self) -> list[Input]:
+    def poll(self) -> list[Happening]:
         if self._lines is None and time.monotonic() >= self._retry_at:
             self._claim()
         lines = self._claimed()
@@ -112,6 +112,9 @@ class GpioPanel:
         raise PanelFault(
             "The GPIO panel cannot send Wiegand: Linux cannot time its pulses. Use the serial panel, or OSDP."
         )
+
+    def check_reader(self) -> None:
+        raise PanelFault("The GPIO panel cannot time a card reader's pulses. Use the serial panel.")
 
     def close(self) -> None:
         self._lines, self._fault = None, "The panel is closed."

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from vein_bridge.patterns import MOST_STEPS
 
-VERSION = 2
+VERSION = 3
 OLDEST_VERSION = 1  # boards at doors still have it
 WIEGAND_VERSION = 2  # the first with SEND_CARD
+READER_VERSION = 3  # the first with READ
 BAUD = 115_200
 TICKET_SECONDS = 0.25
 LONGEST_PULSE_MS = 10_000
@@ -29,6 +30,7 @@ class Message(Enum):
     TICKET = b"t", "II"  # request, ticket
     UNLOCKED = b"u", "I"  # ticket
     CARD_SENT = b"w", "I"  # ticket
+    READ = b"r", "IIBBBBBB"  # beat, a fresh number, how many bits, and the five bytes that hold them
 
     def __init__(self, letter: bytes, fields: str) -> None:
         self._letter, self._fields = letter, struct.Struct("<" + fields)

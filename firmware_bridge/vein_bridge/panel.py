@@ -1,5 +1,6 @@
 """What the terminal needs from the buttons, the lights and the relay."""
 
+from dataclasses import dataclass, field
 from enum import Enum
 from typing import Protocol
 
@@ -14,6 +15,8 @@ class Signal(Enum):
     DENIED = "denied"
     TRY_AGAIN = "try again"
     PAUSED = "paused"
+    SHOW_VEIN = "show your finger"
+    ENTER_PIN = "enter your PIN"
     SHOW_ADMIN = "show an administrator's finger"
     PLACE = "place the new finger"
     ENROLLED = "enrolled"
@@ -35,7 +38,14 @@ class Input(Enum):
     DOOR_CLOSED = "door closed"
 
 
+@dataclass(frozen=True)
+class Pin:
+    digits: str = field(repr=False)
+
+
+Happening = Input | Card | Pin
 HOLD_SECONDS = 3
+LONGEST_PIN = 12
 
 
 class PanelFault(OSError):
@@ -47,7 +57,7 @@ class PanelStarting(PanelFault):
 
 
 class Panel(Protocol):
-    def poll(self) -> list[Input]:
+    def poll(self) -> list[Happening]:
         """What happened since the last call. Never waits. It is also the heartbeat: call it every 0.5 s."""
 
     def set_light(self, brightness: float) -> None:
@@ -60,5 +70,8 @@ class Panel(Protocol):
 
     def send_card(self, card: Card, bits: int) -> None:
         """By Wiegand, in 26 or 34 bits: now or never. Raises CardError if it does not fit, or PanelFault."""
+
+    def check_reader(self) -> None:
+        """Raises PanelFault if it cannot read cards and PINs."""
 
     def close(self) -> None: ...

@@ -45,6 +45,8 @@ PATTERNS = {
     Signal.READY: Pattern(Role.STATE, "B", ""),
     Signal.PAUSED: Pattern(Role.STATE, "RRRRRRRRRR..........", "##########"),
     Signal.FAULT: Pattern(Role.STATE, "RRRRRBBBBB", "###.#.###"),
+    Signal.SHOW_VEIN: Pattern(Role.PROMPT, "WWWWWBBBBB", "##"),
+    Signal.ENTER_PIN: Pattern(Role.PROMPT, "W.W.W.....", "#..##"),
     Signal.SHOW_ADMIN: Pattern(Role.PROMPT, "YYYYY.....", "#...#"),
     Signal.PLACE: Pattern(Role.PROMPT, "CCCCC.....", "#"),
     Signal.CHOOSE_REMOVAL: Pattern(Role.PROMPT, "MMMMM.....", "###.#"),

@@ -3,10 +3,21 @@
 import math
 import secrets
 import time
+from collections import deque
 from pathlib import Path
 
-from vein_bridge.messages import OLDEST_VERSION, TICKET_SECONDS, VERSION, WIEGAND_VERSION, Message, Status
-from vein_bridge.panel import PanelFault
+from vein_bridge.cards import Card
+from vein_bridge.keypad import Keypad
+from vein_bridge.messages import (
+    OLDEST_VERSION,
+    READER_VERSION,
+    TICKET_SECONDS,
+    VERSION,
+    WIEGAND_VERSION,
+    Message,
+    Status,
+)
+from vein_bridge.panel import PanelFault, Pin
 from vein_bridge.patterns import Show
 from vein_bridge.serial_port import Port
 from vein_bridge.timing import LAPSE_SECONDS
@@ -26,6 +37,9 @@ class Link:
         self._beat_at = self._heard_at = -math.inf
         self._newest = (-math.inf, 0)  # when the newest status's beat was sent, and its report
         self._statuses: list[Status] = []
+        self._keypad = Keypad()
+        self._reads: list[Card | Pin] = []
+        self._read_numbers: deque[int] = deque(maxlen=256)  # more than can come while a beat is recent
         self._checked_at = time.monotonic()
         self._answer_by = self._checked_at + _BOOT_SECONDS
 
@@ -39,6 +53,7 @@ class Link:
         if now - self._checked_at > LAPSE_SECONDS:  # our own silence, so not its fault
             self._answer_by = now + LAPSE_SECONDS
             self._statuses.clear()  # read during an unlock or a card, and too old now to press anything
+            self._reads.clear()
         self._checked_at = now
         self._receive()
         if now > self._answer_by:
@@ -48,6 +63,14 @@ class Link:
             )
         statuses, self._statuses = self._statuses, []
         return statuses
+
+    def reads(self) -> list[Card | Pin]:
+        """The new ones, as of the last call of `statuses`."""
+        reads, self._reads = self._reads, []
+        return reads
+
+    def check_reader(self) -> None:
+        self._need(READER_VERSION, "read cards and PINs")
 
     def beat_is_due(self) -> bool:
         return time.monotonic() - self._beat_at >= _BEAT_SECONDS
@@ -65,11 +88,7 @@ class Link:
         self._order("unlock", Message.UNLOCK, Message.UNLOCKED, milliseconds)
 
     def send_card(self, data: bytes, bits: int) -> None:
-        if self._version < WIEGAND_VERSION:
-            raise PanelFault(
-                f"The firmware of the panel on {self._path} is too old to send Wiegand. "
-                f"Stop the daemon and reflash it: {_FLASH} PORT={self._path}"
-            )
+        self._need(WIEGAND_VERSION, "send Wiegand")
         self._order("card", Message.SEND_CARD, Message.CARD_SENT, bits, data)
 
     def _order(self, what: str, order: Message, done: Message, *fields: int | bytes) -> None:
@@ -102,7 +121,23 @@ class Link:
                 self._greet(*fields)
             elif fields := Message.STATUS.unpack(message):
                 self._accept(Status(*fields))
+            elif fields := Message.READ.unpack(message):
+                self._take_read(*fields)
         return messages
+
+    def _take_read(self, beat: int, number: int, bits: int, *data: int) -> None:
+        """Once, and only while it is fresh: a replayed card and PIN must not unlock."""
+        if beat in self._beats_sent_at and number not in self._read_numbers:
+            self._read_numbers.append(number)
+            if read := self._keypad.read(bytes(data), bits, time.monotonic()):
+                self._reads.append(read)
+
+    def _need(self, version: int, purpose: str) -> None:
+        if 0 < self._version < version:
+            raise PanelFault(
+                f"The firmware of the panel on {self._path} is too old to {purpose}. "
+                f"Stop the daemon and reflash it: {_FLASH} PORT={self._path}"
+            )
 
     def _greet(self, version: int) -> None:
         if not OLDEST_VERSION <= version <= VERSION:

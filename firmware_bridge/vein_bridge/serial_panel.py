@@ -9,7 +9,7 @@ from pathlib import Path
 from vein_bridge.cards import Card
 from vein_bridge.door import Door
 from vein_bridge.messages import LONGEST_PULSE_MS, Message, Status
-from vein_bridge.panel import Input, PanelFault, PanelStarting, Signal
+from vein_bridge.panel import Happening, PanelFault, PanelStarting, Signal
 from vein_bridge.patterns import Show
 from vein_bridge.serial_inputs import inputs_between
 from vein_bridge.serial_link import Link
@@ -35,7 +35,7 @@ class SerialPanel:
         """Whether the microcontroller has answered a recent heartbeat."""
         return self._link is not None and self._link.up
 
-    def poll(self) -> list[Input]:
+    def poll(self) -> list[Happening]:
         now = time.monotonic()
         if now - self._polled_at > LAPSE_SECONDS:
             self._status = None  # drops what was pressed while the daemon was frozen
@@ -66,6 +66,10 @@ class SerialPanel:
         data = card.encode(bits)
         self._link_to("send the card").send_card(data, bits)
 
+    def check_reader(self) -> None:
+        if self._link:
+            self._link.check_reader()
+
     def close(self) -> None:
         if self._link and self._link.up:
             with suppress(PanelFault):
@@ -85,12 +89,13 @@ class SerialPanel:
         except PanelFault as fault:
             self._fail(fault)
 
-    def _read(self, link: Link) -> list[Input]:
-        inputs = []
+    def _read(self, link: Link) -> list[Happening]:
+        inputs: list[Happening] = []
         try:
             for status in link.statuses():
                 inputs += inputs_between(self._status, status, self._door)
                 self._status, self._fault = status, None
+            inputs += link.reads()
         except PanelFault as fault:
             self._fail(fault)
         return inputs

@@ -1,22 +1,29 @@
 """A panel made of two text files, for demos and tests."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
-from vein_bridge.cards import Card
+from vein_bridge.cards import Card, CardError
 from vein_bridge.line_feed import LineFeed
-from vein_bridge.panel import Input, Signal
+from vein_bridge.panel import Happening, Input, Pin, Signal
 
 
 class VirtualPanel:
-    """Each line of `inputs` names an Input. Lights, relay and cards append JSON lines to `outputs`."""
+    """A line of `inputs` is an Input, "card 12:3456" or "pin 4711". `outputs` gets lines of JSON."""
 
     def __init__(self, inputs: Path, outputs: Path) -> None:
         self._inputs = LineFeed(inputs)
         self._outputs = outputs.open("a", buffering=1)
 
-    def poll(self) -> list[Input]:
-        line = self._inputs.next_line()
+    def poll(self) -> list[Happening]:
+        line = self._inputs.next_line() or ""
+        match line.split(maxsplit=1):
+            case ["card", number]:
+                with suppress(CardError):
+                    return [Card.parse(number)]
+            case ["pin", digits]:
+                return [Pin(digits)]
         return [known for known in Input if known.value == line]
 
     def set_light(self, brightness: float) -> None:
@@ -31,6 +38,9 @@ class VirtualPanel:
     def send_card(self, card: Card, bits: int) -> None:
         card.encode(bits)  # refuses what a real panel would
         self._outputs.write(json.dumps({"card": str(card), "bits": bits}) + "\n")
+
+    def check_reader(self) -> None:
+        """Its inputs can hold both."""
 
     def close(self) -> None:
         self._outputs.close()

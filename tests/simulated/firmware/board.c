@@ -3,6 +3,8 @@
  * Standard input is pairs of bytes, a command and its value:
  *   b  a byte for the UART        c  which of port D's contacts are closed
  *   r  reset                      h  hang the program; the value says whether interrupts stay on
+ *   w  add to a script for the reader's lines: which are low (top two bits), for n*n*10 us (the rest)
+ *   p  play that script
  * Standard output is lines of "simulated-milliseconds name value". */
 #define _GNU_SOURCE
 #include <poll.h>
@@ -18,7 +20,7 @@
 #include "sim_elf.h"
 #include "sim_hex.h"
 
-enum { PORTB_AT = 0x25, DDRB_AT = 0x24, DDRC_AT = 0x27, PORTC_AT = 0x28 };
+enum { PINB_AT = 0x23, PORTB_AT = 0x25, DDRB_AT = 0x24, DDRC_AT = 0x27, PORTC_AT = 0x28 };
 enum { PIND_AT = 0x29, DDRD_AT = 0x2A, PORTD_AT = 0x2B, TCCR1A_AT = 0x80, OCR1AL_AT = 0x88 };
 enum { CYCLES_PER_MS = 16000, CYCLES_PER_BYTE = 1389, CONTACTS = 0x1C, PATIENCE_MS = 5 };
 enum { SPARE_FLASH = 0x7000, BOOT_SECTION = 0x7C00 };
@@ -27,6 +29,9 @@ static avr_t *avr;
 static uint8_t queue[65536], closed;
 static uint16_t queued, sent; /* they wrap with the queue */
 static int uart_is_full;
+static uint8_t script[65536], reader_low;
+static uint16_t scripted, playable, played;
+static int playing;
 
 static void say(const char *name, int value)
 {
@@ -57,6 +62,19 @@ static void wire_pins(void)
     say_if_changed("indicators", io[PORTC_AT] & io[DDRC_AT], &indicators);
     say_if_changed("nir", io[DDRB_AT] & 2 && io[TCCR1A_AT] & 0x80 ? io[OCR1AL_AT] : io[PORTB_AT] & 2, &nir);
     avr->data[PIND_AT] = io[PORTD_AT] & CONTACTS & ~closed; /* high only through a pull-up */
+    avr->data[PINB_AT] = io[PORTB_AT] & ~(reader_low << 2);
+}
+
+/* A timer, so that it wakes a sleeping processor at the right cycle. */
+static avr_cycle_count_t play(avr_t *unused, avr_cycle_count_t when, void *nothing)
+{
+    uint8_t step = (playing = played != playable) ? script[played++] : 0, n = step & 63;
+    reader_low = step >> 6;
+    for (int line = 0; line < 2; line++)
+        avr_raise_irq(avr_io_getirq(avr, AVR_IOCTL_IOPORT_GETIRQ('B'), 2 + line), !(reader_low >> line & 1));
+    if (!playing)
+        say("played", played);
+    return playing ? when + (n ? n * n * 10 : 2) * CYCLES_PER_MS / 1000 : 0;
 }
 
 static void obey(uint8_t command, uint8_t value)
@@ -65,6 +83,12 @@ static void obey(uint8_t command, uint8_t value)
         queue[queued++] = value;
     } else if (command == 'c') {
         say("contacts", closed = value);
+    } else if (command == 'w') {
+        script[scripted++] = value;
+    } else if (command == 'p') {
+        playable = scripted;
+        if (!playing)
+            avr_cycle_timer_register(avr, 1, play, NULL);
     } else if (command == 'r') {
         avr_reset(avr);
         avr_regbit_set(avr, avr->reset_flags.extrf); /* a bootloader listens only after this kind */

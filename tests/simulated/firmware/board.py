@@ -99,6 +99,15 @@ class Board:
             self.set_contact(contact, closed)
             self.wait(wait_ms, meanwhile)
 
+    def play(self, steps, meanwhile=lambda: None):
+        """Drives the reader's lines. Each step is which are low, and n for n * n * 10 us, or 0 for 2 us."""
+        before = len(self.history("played"))
+        for low, n in steps:
+            self._command("w", low << 6 | n)
+        self._command("p", 0)
+        until(lambda: len(self.history("played")) > before, 60, meanwhile)
+        self.wait(60, meanwhile)
+
     def reset(self):
         self._command("r", 0)
 
