@@ -83,8 +83,9 @@ class Office:
             force=force,
         )
 
-    def import_people(self, file):
-        return tuple(self.call("POST", "people.csv", file).values())
+    def import_people(self, file, agreed="anything"):
+        plan = self.call("POST", "people.csv", file, agreed=agreed)
+        return len(plan["added"]), len(plan["changed"])
 
     def export_people(self, file):
         self.client.download("GET", "people.csv", file)

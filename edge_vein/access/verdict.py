@@ -1,32 +1,26 @@
 """The one function that decides. Lights, relay, card reads and records all follow from its verdict."""
 
 from dataclasses import dataclass, replace
-from datetime import datetime
 from enum import Enum, auto
 
 from edge_vein.access.limits import refusal_at_door
+from edge_vein.access.situation import Alarms, Claim, Mode, Situation
+from edge_vein.directory import pins
 from edge_vein.directory.documents import Credential, Person
 from edge_vein.directory.snapshot import Snapshot
 from edge_vein.imaging.reasons import Reason
 from edge_vein.recognition.pipeline import Evidence
 from edge_vein.records.record import Kind, Record
-
-
-class Mode(Enum):
-    """What the reader is waiting for."""
-
-    READY = auto()
-    AUTHORISING_ENROLMENT = auto()
-    COLLECTING = auto()
-    AUTHORISING_REMOVAL = auto()
-    CHOOSING_REMOVAL = auto()
-    PAUSED = auto()
+from vein_bridge.cards import Card
+from vein_bridge.panel import Pin
 
 
 class Outcome(Enum):
     GRANTED = auto()
     DENIED = auto()
     TRY_AGAIN = auto()
+    NEEDS_VEIN = auto()
+    NEEDS_PIN = auto()
     AUTHORISED = auto()
     PLACED = auto()
     ALREADY_ENROLLED = auto()
@@ -34,7 +28,7 @@ class Outcome(Enum):
     NOT_REMOVABLE = auto()
 
 
-# The steps of an enrolment or removal have no record, since their result has its own.
+# A first factor and the steps of an enrolment or removal have no record, since their result has its own.
 _RECORDED = {
     Outcome.GRANTED: Kind.GRANTED,
     Outcome.DENIED: Kind.DENIED,
@@ -45,22 +39,15 @@ _AUTHORISES = {Mode.AUTHORISING_ENROLMENT: "an enrolment", Mode.AUTHORISING_REMO
 
 
 @dataclass(frozen=True)
-class Situation:
-    local: datetime | None  # the site's time, or None if the clock is wrong
-    mode: Mode = Mode.READY
-    door: str = ""  # its name, for groups
-
-
-@dataclass(frozen=True)
 class Verdict:
     outcome: Outcome
     detail: str = ""
     person: Person | None = None
     credential: Credential | None = None
     guess: bool = False  # a refusal that counts towards the pause
-    alarms: tuple[
-        tuple[Kind, str | None], ...
-    ] = ()  # each with whom it concerns. Nothing at the door differs.
+    alarms: Alarms = ()
+    claim: Claim | None = None  # a first factor, which is accepted
+    pin_right: bool | None = None  # where the PIN followed this person's card
 
     def refused(self, cause: str) -> "Verdict":
         return replace(self, outcome=Outcome.DENIED, detail=cause)
@@ -70,7 +57,66 @@ class Verdict:
         return Record(kind, person, self.detail, seconds=seconds) if kind else None
 
 
-def decide(evidence: Evidence, snapshot: Snapshot, situation: Situation) -> Verdict:
+def decide(shown: Evidence | Card | Pin, snapshot: Snapshot, situation: Situation) -> Verdict:
+    if isinstance(shown, Evidence):
+        verdict = _on_vein(shown, snapshot, situation)
+    elif situation.mode is not Mode.READY:  # and a pause tells nothing of whether a PIN is right
+        verdict = Verdict(Outcome.TRY_AGAIN, "the reader was busy")
+    elif isinstance(shown, Card):
+        verdict = _on_card(shown, snapshot, situation)
+    else:
+        verdict = _on_pin(shown, snapshot, situation)
+    return verdict.refused("the reader was paused") if situation.mode is Mode.PAUSED else verdict
+
+
+def barred(person: Person, snapshot: Snapshot, situation: Situation, by_vein: bool = True) -> str | None:
+    """Why someone who has proved who they are is kept out, if they are."""
+    if cause := refusal_at_door(person, snapshot, situation.local, situation.door):
+        return cause
+    if snapshot.lockdown and not (person.admin and by_vein):
+        return "lockdown"
+    return None
+
+
+def _on_card(card: Card, snapshot: Snapshot, situation: Situation) -> Verdict:
+    """Limits wait for the second factor, so that a duress finger is still heard."""
+    if not (holders := snapshot.having(Person, "card", str(card))):
+        return Verdict(Outcome.DENIED, "unknown card", guess=True)
+    holder, claim = holders[0], Claim("card", frozenset({str(card)}), frozenset({holders[0].id}))
+    if holder.without_veins:
+        return Verdict(Outcome.NEEDS_PIN, claim=claim)
+    if situation.first_factor == "card":
+        return Verdict(Outcome.NEEDS_VEIN, claim=claim)
+    return Verdict(Outcome.TRY_AGAIN, "a card is not asked for", holder)
+
+
+def _on_pin(pin: Pin, snapshot: Snapshot, situation: Situation) -> Verdict:
+    claim, owners = situation.claim, pins.holders(pin.digits, snapshot)
+    for holder in _claimed(claim, snapshot) if claim and claim.by == "card" else ():
+        if holder.without_veins:
+            if not holder.pin or (holder.id, holder.pin) in situation.spent_pins:
+                return Verdict(Outcome.DENIED, "no PIN", holder)
+            if holder.id not in owners:
+                return Verdict(Outcome.DENIED, "wrong PIN", holder, guess=True, pin_right=False)
+            verdict = Verdict(Outcome.GRANTED, "card and PIN", holder, pin_right=True)
+            cause = barred(holder, snapshot, situation, by_vein=False)
+            return verdict.refused(cause) if cause else verdict
+    if situation.first_factor != "PIN":
+        return Verdict(Outcome.DENIED, "a PIN is not asked for")
+    # Or the PIN that goes with a card could be sought here, past its own limit of tries.
+    if not (people := [snapshot.people[id] for id in owners if not snapshot.people[id].without_veins]):
+        return Verdict(Outcome.DENIED, "wrong PIN", guess=True)
+    claim = Claim("PIN", frozenset(p.pin for p in people), frozenset(p.id for p in people))
+    return Verdict(Outcome.NEEDS_VEIN, claim=claim)
+
+
+def _claimed(claim: Claim, snapshot: Snapshot) -> list[Person]:
+    """Those who still have what was shown."""
+    people = (snapshot.people[id] for id in sorted(claim.people) if id in snapshot.people)
+    return [p for p in people if claim.shown & {p.card, p.pin, *(f.id for f in snapshot.fingers(p))}]
+
+
+def _on_vein(evidence: Evidence, snapshot: Snapshot, situation: Situation) -> Verdict:
     matched = [snapshot.credentials[id] for id in evidence.matches if id in snapshot.credentials]
     if matched:
         verdict = _recognised(matched, snapshot, situation)
@@ -78,7 +124,31 @@ def decide(evidence: Evidence, snapshot: Snapshot, situation: Situation) -> Verd
         verdict = Verdict(Outcome.DENIED, "just removed")
     else:
         verdict = _unrecognised(evidence.reason, situation.mode)
-    return verdict.refused("the reader was paused") if situation.mode is Mode.PAUSED else verdict
+    if claim := situation.claim_for_vein:
+        return _as_second(verdict, matched, claim, snapshot)
+    if not (matched and (first := situation.first_factor)):
+        return verdict
+    if first != "vein":
+        return verdict.refused(f"no {first} first")
+    sure = evidence.score >= situation.sure_score
+    claim = Claim("vein", frozenset(evidence.matches), frozenset(finger.person for finger in matched))
+    now, later = (verdict.alarms, ()) if sure else ((), verdict.alarms)
+    return Verdict(Outcome.NEEDS_VEIN, alarms=now, claim=replace(claim, alarms=later))
+
+
+def _as_second(verdict: Verdict, matched: list[Credential], claim: Claim, snapshot: Snapshot) -> Verdict:
+    """`verdict` is what the vein alone would get."""
+    claimed = _claimed(claim, snapshot)
+    if any(each.id in claim.shown for one in matched for each in (one, *snapshot.same_finger(one))):
+        return Verdict(Outcome.TRY_AGAIN, "the same vein twice", alarms=verdict.alarms)
+    if matched and matched[0].person in (person.id for person in claimed):
+        held_back = tuple(alarm for alarm in claim.alarms if alarm[1] == matched[0].person)
+        return replace(verdict, alarms=tuple(dict.fromkeys(verdict.alarms + held_back)))
+    if verdict.outcome is Outcome.TRY_AGAIN:
+        return verdict
+    holder = claimed[0] if claimed and claim.by == "card" else None
+    cause = "no match" if matched else verdict.detail
+    return Verdict(Outcome.DENIED, f"{cause} after the {claim.by}", holder, guess=True, alarms=verdict.alarms)
 
 
 def _recognised(matched: list[Credential], snapshot: Snapshot, situation: Situation) -> Verdict:
@@ -94,10 +164,8 @@ def _recognised(matched: list[Credential], snapshot: Snapshot, situation: Situat
             verdict, outcome=Outcome.NOT_REMOVABLE if any(o.admin for o in owners) else Outcome.REMOVE
         )
     for owner in owners:
-        if cause := refusal_at_door(owner, snapshot, situation.local, situation.door):
+        if cause := barred(owner, snapshot, situation):
             return replace(verdict.refused(cause), person=owner)
-        if snapshot.lockdown and not owner.admin:
-            return replace(verdict.refused("lockdown"), person=owner)
     if mode not in _AUTHORISES:
         return verdict
     if all(owner.admin for owner in owners):

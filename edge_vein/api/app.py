@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 from pydantic import ValidationError
 from werkzeug.exceptions import HTTPException
 
-from edge_vein.api import door, fingers, people, rules, sensor
+from edge_vein.api import door, fingers, people, public, rules, sensor
 from edge_vein.api.client import MAX_REQUEST_BYTES, PREFIX
 from edge_vein.directory.controller import Actor, Controller
 from edge_vein.errors import NotFound, StoreError, VeinError, cause_of
@@ -15,20 +15,28 @@ VIA = "command line"
 
 
 def create_app(controller: Controller) -> Flask:
-    app = Flask(__name__, static_folder=None)
+    app = public_app()
     app.config.update(MAX_CONTENT_LENGTH=MAX_REQUEST_BYTES, PROPAGATE_EXCEPTIONS=not controller.running)
-    app.json.sort_keys = False  # type: ignore[attr-defined]
     app.before_request(lambda: setattr(g, "actor", Actor(controller, VIA)))
-    for kind in (HTTPException, OSError, RecursionError, ValidationError, VeinError):
-        app.register_error_handler(kind, _problem)
     for module in (door, fingers, people, rules, sensor):
         app.register_blueprint(module.routes, url_prefix=PREFIX)
     return app
 
 
+def public_app() -> Flask:
+    """With only the routes that are marked public, which never give out veins."""
+    app = Flask(__name__, static_folder=None)
+    app.json.sort_keys = False  # type: ignore[attr-defined]
+    for kind in (HTTPException, OSError, RecursionError, ValidationError, VeinError):
+        app.register_error_handler(kind, _problem)
+    app.register_blueprint(public.routes, url_prefix=PREFIX)
+    return app
+
+
 def _problem(error: Exception) -> ResponseReturnValue:
     if isinstance(error, HTTPException):
-        return {"error": f"That request cannot be read. {error.description}"}, error.code or 400
+        allowed = [header for header in error.get_headers() if header[0] == "Allow"]
+        return {"error": f"That request cannot be read. {error.description}"}, error.code or 400, allowed
     if isinstance(error, ValidationError | RecursionError):
         cause = explain(error) if isinstance(error, ValidationError) else "It is nested too deeply."
         return {"error": f"That request cannot be read. {cause}"}, 400

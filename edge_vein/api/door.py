@@ -11,8 +11,10 @@ from flask import Blueprint, Response, request
 from flask.typing import ResponseReturnValue
 
 from edge_vein.api.client import PASSPHRASE_HEADER
+from edge_vein.api.public import Paging, link_next, public
 from edge_vein.api.requests import actor, files, flag
-from edge_vein.directory.operations import alarms, backups, door, records
+from edge_vein.api.shapes import Done, RecordShown
+from edge_vein.directory.operations import alarms, backups, door, record_feed, records
 from edge_vein.errors import VeinError
 from edge_vein.storage.setup import Model, as_model
 
@@ -25,9 +27,34 @@ def status() -> ResponseReturnValue:
     return asdict(door.status(actor()))
 
 
-@routes.post("/door/<any(unlock, lockdown, normal):command>")
-def command(command: str) -> ResponseReturnValue:
-    return {"done": door.COMMANDS[command](actor(), request.args.get("asked_at", type=float))}
+@public("POST", "/door/unlock")
+def unlock() -> Done:
+    """Open the door once"""
+    return Done(done=door.unlock(actor(), _asked_at()))
+
+
+@public("POST", "/door/lockdown")
+def lock_down() -> Done:
+    """Let only administrators' veins and the exit button open the door"""
+    return Done(done=door.lock_down(actor(), _asked_at()))
+
+
+@public("POST", "/door/normal")
+def end_lockdown() -> Done:
+    """End a lockdown"""
+    return Done(done=door.end_lockdown(actor(), _asked_at()))
+
+
+@public("GET", "/records")
+def list_records(query: Paging) -> list[RecordShown]:
+    """List records, oldest first
+
+    To follow them, give the last id that you have as `after`.
+    """
+    found = record_feed.after(actor(), query.after, query.limit + 1)
+    if len(found) > query.limit:
+        link_next(query, found[query.limit - 1]["id"])
+    return [RecordShown(**record) for record in found[: query.limit]]
 
 
 @routes.get("/alarms")
@@ -88,6 +115,10 @@ def change_model() -> ResponseReturnValue:
         except KeyError as error:
             raise VeinError(f"That is not a bundle: it lacks {error}.") from None
     return {"fingers": model.change(actor(), wanted, flag("force"))}
+
+
+def _asked_at() -> float | None:
+    return request.args.get("asked_at", type=float)
 
 
 def _passphrase() -> str:

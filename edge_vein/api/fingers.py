@@ -1,7 +1,7 @@
 """The routes that enrol and recognise. Each imports what it needs, so that the others start without it."""
 
 import re
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
 from flask import Blueprint, request
@@ -70,7 +70,8 @@ def cancel(id: str) -> ResponseReturnValue:
 @routes.post("/identify")
 def identify() -> ResponseReturnValue:
     """With `name`, it verifies. `refusal` is why the door would keep that finger out now, if it would."""
-    from edge_vein.access.verdict import Situation, decide
+    from edge_vein.access.situation import Situation
+    from edge_vein.access.verdict import decide
     from edge_vein.capture.images import decode
     from edge_vein.matching.score import DEFAULT_FALSE_ACCEPT_RATE
     from edge_vein.recognizer import decision, examine
@@ -82,7 +83,7 @@ def identify() -> ResponseReturnValue:
     rate = controller.false_accept_rate or DEFAULT_FALSE_ACCEPT_RATE
     evidence, snapshot = examine(controller.directory, grey, rate, request.args.get("name"))
     refusal = (
-        decide(evidence, snapshot, Situation(controller.clock.now(), door=controller.door_name)).detail
+        decide(evidence, snapshot, replace(Situation.at(controller), factors="vein")).detail
         if evidence.matches
         else ""
     )

@@ -13,11 +13,21 @@ from edge_vein.api.client import MAX_REQUEST_BYTES
 from edge_vein.directory.controller import Actor
 from edge_vein.errors import VeinError
 
+NETWORK = "API"  # as the records name that way in
 _TEXTS = TypeAdapter(dict[str, str])
 
 
 def actor() -> Actor:
     return cast(Actor, g.actor)
+
+
+def on_network() -> bool:
+    return actor().via == NETWORK
+
+
+def forced() -> bool:
+    """Only a shell on the device may leave it without an administrator."""
+    return not on_network() and flag("force")
 
 
 def texts() -> dict[str, str]:

@@ -1,67 +1,102 @@
-"""The routes about groups and holidays."""
+"""The routes about groups, holidays and open hours."""
 
-from datetime import date
+from collections.abc import Iterable
 
-from flask import Blueprint
+from flask import Blueprint, request
 from flask.typing import ResponseReturnValue
 
-from edge_vein.api.requests import actor, texts
-from edge_vein.directory.dates import read_date
+from edge_vein.api.public import public
+from edge_vein.api.requests import actor, flag
+from edge_vein.api.shapes import (
+    Calendar,
+    Done,
+    GroupDetails,
+    GroupRemoved,
+    GroupShown,
+    HolidayShown,
+    NewGroup,
+    NewHoliday,
+)
 from edge_vein.directory.documents import Group, Holiday
-from edge_vein.directory.operations import groups, holidays
-from edge_vein.errors import VeinError
+from edge_vein.directory.operations import groups, holidays, open_hours
 
 routes = Blueprint("rules", __name__)
 
 
-def _group(group: Group) -> dict[str, object]:
-    unknown = groups.unknown_doors(group, actor().directory.snapshot)
-    fields = {"id": group.id, "name": group.name, "schedule": group.schedule}
-    return {**fields, "doors": ",".join(group.doors), "unknown_doors": unknown}
-
-
-@routes.get("/groups")
-def list_groups() -> ResponseReturnValue:
+@public("GET", "/groups")
+def list_groups() -> list[GroupShown]:
+    """List the groups"""
     return [
         _group(g) for g in sorted(actor().directory.current().every(Group).values(), key=lambda g: g.name)
     ]
 
 
-@routes.post("/groups")
-def add_group() -> ResponseReturnValue:
-    return _group(groups.save(actor(), None, texts())), 201
+@public("POST", "/groups", 201)
+def add_group(body: NewGroup) -> GroupShown:
+    """Make a group"""
+    return _group(groups.save(actor(), None, body.texts()))
 
 
-@routes.patch("/groups/<id>")
-def edit_group(id: str) -> ResponseReturnValue:
-    return _group(groups.save(actor(), id, texts()))
+@public("GET", "/groups/<id>")
+def show_group(id: str) -> GroupShown:
+    """Show a group"""
+    return _group(actor().directory.current().group(id))
 
 
-@routes.delete("/groups/<id>")
-def remove_group(id: str) -> ResponseReturnValue:
-    return {"kept_out": groups.remove(actor(), id)}
+@public("PATCH", "/groups/<id>")
+def change_group(id: str, body: GroupDetails) -> GroupShown:
+    """Change the details that are given"""
+    return _group(groups.save(actor(), id, body.texts()))
 
 
-@routes.get("/holidays")
-def list_holidays() -> ResponseReturnValue:
-    days = {each.day: each.name for each in actor().directory.current().every(Holiday).values()}
-    return [{"day": str(day), "name": name} for day, name in sorted(days.items())]
+@public("DELETE", "/groups/<id>")
+def remove_group(id: str) -> GroupRemoved:
+    """Remove a group. That lets no one in."""
+    return GroupRemoved(kept_out=groups.remove(actor(), id))
 
 
-@routes.post("/holidays")
-def add_holiday() -> ResponseReturnValue:
-    given = texts()
-    added = holidays.add(actor(), {_day(given.get("day", "")): given.get("name", "")})
-    return [{"day": str(each.day), "name": each.name} for each in added]
+@public("GET", "/holidays")
+def list_holidays() -> list[HolidayShown]:
+    """List the holidays"""
+    return _holidays(actor().directory.current().every(Holiday).values())
 
 
-@routes.delete("/holidays/<day>")
-def remove_holiday(day: str) -> ResponseReturnValue:
-    holidays.remove(actor(), _day(day))
-    return {}
+@public("POST", "/holidays")
+def add_holiday(body: NewHoliday) -> list[HolidayShown]:
+    """Add a holiday. It is given back if it is new."""
+    return _holidays(holidays.add(actor(), {holidays.read_day(body.day): body.name}))
 
 
-def _day(text: str) -> date:
-    if not (day := read_date(text.strip())):
-        raise VeinError("Give the holiday's date, as in 2031-12-25.")
-    return day
+@public("POST", "/calendars")
+def add_public_holidays(body: Calendar) -> list[HolidayShown]:
+    """Add a country's public holidays for a year. Those that are new are given back."""
+    return _holidays(holidays.add(actor(), holidays.public_holidays(body.country, body.region, body.year)))
+
+
+@public("DELETE", "/holidays/<day>")
+def remove_holiday(day: str) -> Done:
+    """Remove a holiday"""
+    holidays.remove(actor(), date := holidays.read_day(day))
+    return Done(done=f"{date} is no longer a holiday.")
+
+
+@routes.route("/open-hours", methods=["GET", "PUT"])
+def door_open_hours() -> ResponseReturnValue:
+    name = request.args.get("door", "")
+    if request.method == "PUT":
+        open_hours.change(actor(), name, request.args["schedule"], flag("unattended"))
+    door = open_hours.door_called(actor(), actor().directory.current(), name)
+    return {"door": door.name, "open_hours": open_hours.describe(door)}
+
+
+def _group(group: Group) -> GroupShown:
+    unknown, doors = groups.unknown_doors(group, actor().directory.snapshot), ",".join(group.doors)
+    return GroupShown(
+        id=group.id, name=group.name, schedule=group.schedule, doors=doors, unknown_doors=unknown
+    )
+
+
+def _holidays(found: Iterable[Holiday]) -> list[HolidayShown]:
+    return [
+        HolidayShown(day=str(day), name=name) for day, name in sorted({h.day: h.name for h in found}.items())
+    ]

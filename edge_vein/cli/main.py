@@ -40,6 +40,9 @@ def _parser() -> argparse.ArgumentParser:
     details.add_argument("--starts", metavar="DATE", help="the first day, or '2031-12-01 09:00'")
     details.add_argument("--groups", metavar="A,B", help="or '' for none, which sets no limit")
     details.add_argument("--without-veins", metavar="yes|no", help="they enter by card and PIN")
+    pin = details.add_mutually_exclusive_group()
+    pin.add_argument("--pin-file", metavar="FILE", type=path, help="holds their PIN: 4 to 12 digits")
+    pin.add_argument("--no-pin", action="store_true", help="take their PIN away")
     details.add_argument("--consent-on", metavar="DATE", help="when they agreed to the use of their veins")
     details.add_argument("--consent-to", metavar="NAME", help="to whom they gave that consent")
     details.add_argument("--suspended", metavar="yes|no")
@@ -126,8 +129,17 @@ def _parser() -> argparse.ArgumentParser:
     add("person", metavar="NAME")
     add("--name", help="a new name")
 
-    add = command("import", "people:import_csv", "add or change people from a spreadsheet's CSV", state)
+    add = command("import", "people:import_list", "add or change people from a .csv or .xlsx file", state)
     add("file", metavar="FILE", type=path)
+    add("--preview", action="store_true", help="only show what would change")
+    add("--yes", action="store_true", help="even if that widens someone's access, or ends an administrator's")
+    add("--suspend-missing", action="store_true", help="suspend those who are not in the file")
+
+    add = command("why", "people:why", "say whether a person may enter now, and why", state, as_json)
+    add("name", metavar="NAME")
+
+    add = command("export", "people:export", "print everything that is held about a person, as JSON", state)
+    add("name", metavar="NAME")
 
     add = command("group", "rules:group", "make, change or remove a group", state)
     add("group", metavar="NAME")
@@ -143,7 +155,25 @@ def _parser() -> argparse.ArgumentParser:
     add("--name", default="", help="as in 'Works outing'")
     add("--remove", action="store_true")
 
-    command("holidays", "rules:holidays", "list the holidays", state, as_json)
+    add = command("holidays", "rules:holidays", "list the holidays, or add a country's", state, as_json)
+    add("--country", metavar="CODE", help="add its public holidays, as in DE")
+    add("--region", metavar="CODE", default="", help="as in BY")
+    add("--year", type=int, help="default: this one")
+
+    add = command("open-hours", "rules:open_hours", "show or set when the door stays unlocked", state)
+    add("schedule", metavar="SCHEDULE", nargs="?", help="or '' for never")
+    add("--unattended", action="store_true", help="even before anyone has come in that day")
+    add("--door", metavar="NAME", default="", help="another door of the site")
+
+    add = command(
+        "token", "rules:token", "print a new API token for an administrator, or revoke theirs", state
+    )
+    add("name", metavar="NAME")
+    add("--label", help="what it is for; with --revoke, the label or id of the only one to revoke")
+    add("--read-only", action="store_true")
+    add("--revoke", action="store_true")
+
+    command("tokens", "rules:tokens", "list the API tokens", state, as_json)
 
     add = command("password", "people:password", "set an administrator's console password", state)
     add("name", metavar="NAME", help="a new name becomes an administrator")

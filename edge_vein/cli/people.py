@@ -3,8 +3,10 @@
 import json
 import sys
 from argparse import Namespace
+from functools import partial
 from getpass import getpass
 
+from edge_vein.api.client import Client
 from edge_vein.cli.connection import connected
 from edge_vein.errors import VeinError
 
@@ -46,21 +48,60 @@ def add(arguments: Namespace) -> None:
 
 def change(arguments: Namespace) -> None:
     with connected(arguments) as door:
-        found = door.call("GET", "lookup", name=arguments.person)
-        if found["kind"] != "person":
-            raise VeinError(
-                f"No one named {arguments.person!r} is enrolled. Name a person, as in: edge-vein people"
-            )
-        person = door.call("PATCH", f"people/{found['id']}", _details(arguments), force=arguments.force)
+        path = person_path(door, arguments.person)
+        person = door.call("PATCH", path, _details(arguments), force=arguments.force)
     print(f"Saved {person['shown_as']}.")
 
 
-def import_csv(arguments: Namespace) -> None:
+def why(arguments: Namespace) -> int:
+    with connected(arguments) as door:
+        access = door.call("GET", f"{person_path(door, arguments.name)}/access")
+    print(
+        json.dumps(access) if arguments.json else f"{'Yes' if access['may_enter'] else 'No'}. {access['why']}"
+    )
+    return int(not access["may_enter"])
+
+
+def export(arguments: Namespace) -> None:
+    with connected(arguments) as door:
+        print(json.dumps(door.call("GET", f"{person_path(door, arguments.name)}/everything"), indent=2))
+
+
+def import_list(arguments: Namespace) -> None:
     from edge_vein.directory.spreadsheet import MAX_CSV_BYTES
 
     with arguments.file.open("rb") as file, connected(arguments, create=True) as door:
-        counts = door.call("POST", "people.csv", file.read(MAX_CSV_BYTES + 1))
-    print(f"Added {counts['added']} and changed {counts['changed']}.")
+        options = {"preview": arguments.preview, "suspend_missing": arguments.suspend_missing}
+        send = partial(door.call, "POST", "people.csv", file.read(MAX_CSV_BYTES + 1), **options)
+        _show_plan(plan := send(agreed="anything" * arguments.yes))
+        if not (plan["applied"] or arguments.preview):
+            if not (sys.stdin.isatty() and _agrees()):
+                who = "; ".join(plan["needs_consent"])
+                raise VeinError(f"Nothing was imported. This needs your consent, which --yes gives. {who}.")
+            if not (plan := send(agreed=plan["consent"]))["applied"]:
+                raise VeinError("Nothing was imported, since someone was changed meanwhile. Try again.")
+    counts = len(plan["added"]), len(plan["changed"])
+    print(
+        ("Added {} and changed {}." if plan["applied"] else "It would add {} and change {}.").format(*counts)
+    )
+
+
+def _show_plan(plan: dict[str, list[str]]) -> None:
+    titles = {"added": "New", "changed": "Changes", "needs_consent": "Needs consent", "notes": "Notes"}
+    for key, title in titles.items():
+        if plan[key]:
+            print(f"{title}:", *plan[key], sep="\n  ")
+
+
+def _agrees() -> bool:
+    print("Import it all the same? [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().casefold() in ("y", "yes")
+
+
+def person_path(door: Client, name: str) -> str:
+    if (found := door.call("GET", "lookup", name=name))["kind"] != "person":
+        raise VeinError(f"No one named {name!r} is enrolled. Name a person, as in: edge-vein people")
+    return f"people/{found['id']}"
 
 
 def password(arguments: Namespace) -> None:
@@ -83,8 +124,12 @@ def remove(arguments: Namespace) -> None:
 
 def _details(arguments: Namespace) -> dict[str, str]:
     from edge_vein.directory.details import DETAILS
+    from edge_vein.settings import read_secret
 
-    return {key: text for key in DETAILS if (text := getattr(arguments, key)) is not None}
+    details = {key: text for key in DETAILS if (text := getattr(arguments, key)) is not None}
+    if arguments.pin_file or arguments.no_pin:
+        details["pin"] = "" if arguments.no_pin else read_secret(arguments.pin_file)
+    return details
 
 
 def _typed_twice() -> str:

@@ -1,10 +1,12 @@
-"""The commands that manage groups and holidays."""
+"""The commands that manage groups, holidays, open hours and tokens."""
 
 import json
 import sys
 from argparse import Namespace
+from datetime import date
 
 from edge_vein.cli.connection import connected
+from edge_vein.cli.people import person_path
 from edge_vein.directory import names
 from edge_vein.directory.dates import read_date
 from edge_vein.errors import VeinError
@@ -43,17 +45,59 @@ def groups(arguments: Namespace) -> None:
 
 
 def holiday(arguments: Namespace) -> None:
-    day = read_date(arguments.day.strip())
+    if not (day := read_date(arguments.day.strip())):
+        raise VeinError("Give the holiday's date, as in 2031-12-25.")
     with connected(arguments, create=not arguments.remove) as door:
         if arguments.remove:
             door.call("DELETE", f"holidays/{day}")
         else:
-            door.call("POST", "holidays", {"day": str(day or ""), "name": arguments.name})
+            door.call("POST", "holidays", {"day": str(day), "name": arguments.name})
     print(f"{day} is {'no longer ' * arguments.remove}a holiday.")
 
 
 def holidays(arguments: Namespace) -> None:
+    if arguments.country is not None:
+        calendar = {
+            "country": arguments.country,
+            "region": arguments.region,
+            "year": arguments.year or date.today().year,
+        }
+        with connected(arguments, create=True) as door:
+            door.call("POST", "calendars", calendar)
+    elif arguments.region or arguments.year:
+        raise VeinError("--region and --year go with --country.")
     _list(arguments, "holidays", ("day", "name"))
+
+
+def open_hours(arguments: Namespace) -> None:
+    if arguments.unattended and arguments.schedule is None:
+        raise VeinError("--unattended goes with a schedule.")
+    with connected(arguments, create=arguments.schedule is not None) as door:
+        method = "GET" if arguments.schedule is None else "PUT"
+        found = door.call(
+            method,
+            "open-hours",
+            door=arguments.door,
+            schedule=arguments.schedule,
+            unattended=arguments.unattended,
+        )
+    print(f"Open hours of {found['door']}: {found['open_hours']}.")
+
+
+def token(arguments: Namespace) -> None:
+    with connected(arguments) as door:
+        path = f"{person_path(door, arguments.name)}/tokens"
+        if not arguments.revoke:
+            print(
+                door.call("POST", path, label=arguments.label or "", read_only=arguments.read_only)["token"]
+            )
+            return
+        which = {} if arguments.label is None else {"which": arguments.label}
+        print(f"Tokens revoked: {door.call('DELETE', path, **which)['revoked']}.")
+
+
+def tokens(arguments: Namespace) -> None:
+    _list(arguments, "tokens", ("id", "name", "label", "access", "made"))
 
 
 def _list(arguments: Namespace, path: str, columns: tuple[str, ...]) -> None:

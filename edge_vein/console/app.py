@@ -8,7 +8,20 @@ from flask import Flask, g, render_template, request
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
-from edge_vein.console import door, enrolment, entrance, forms, guard, people, records, tuning, upkeep
+from edge_vein.console import (
+    door,
+    enrolment,
+    entrance,
+    forms,
+    guard,
+    imports,
+    people,
+    person_access,
+    records,
+    rules,
+    tuning,
+    upkeep,
+)
 from edge_vein.console.config import ConsoleConfig
 from edge_vein.console.logins import Logins
 from edge_vein.console.menu import MENU
@@ -34,7 +47,7 @@ def create_app(controller: Controller, config: ConsoleConfig) -> Flask:
         app.register_error_handler(kind, _problem)
     forms.install(app)
     _equip_templates(app, controller)
-    for pages in (entrance, door, people, enrolment, records, upkeep, tuning):
+    for pages in (entrance, door, people, person_access, imports, rules, enrolment, records, upkeep, tuning):
         app.register_blueprint(pages.pages)
     return app
 

@@ -13,6 +13,7 @@ MENU = [
     Entry("door.status", "Status"),
     Entry("people.listing", "People"),
     Entry("records.listing", "Records"),
+    Entry("rules.page", "Rules", "Groups, holidays and open hours."),
     Entry("upkeep.backup", "Backup", "Download a backup, or restore one."),
     Entry("tuning.page", "Tuning", "Aim, focus and light the camera."),
 ]

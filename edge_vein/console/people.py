@@ -5,14 +5,12 @@ import io
 from flask import Blueprint, g, render_template, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 
-from edge_vein.access.limits import refusal_at_door
 from edge_vein.console import forms
 from edge_vein.console.guard import actor, controller, logins
 from edge_vein.directory import search
 from edge_vein.directory.details import DETAILS, as_text
 from edge_vein.directory.documents import Credential, Person
 from edge_vein.directory.operations import people
-from edge_vein.directory.spreadsheet import MAX_CSV_BYTES
 from edge_vein.errors import VeinError
 
 PAGE = 50
@@ -21,17 +19,9 @@ pages = Blueprint("people", __name__)
 
 @pages.get("/people")
 def listing() -> str:
-    snapshot, now = controller().snapshot, controller().clock.now()
-    found = search.people(snapshot, request.args.get("q", ""))
+    found = search.people(controller().snapshot, request.args.get("q", ""))
     page = max(min(request.args.get("page", 1, int), -(-len(found) // PAGE)), 1)
-    shown = [
-        (
-            person,
-            snapshot.fingers(person),
-            refusal_at_door(person, snapshot, now, actor().controller.door_name),
-        )
-        for person in found[(page - 1) * PAGE : page * PAGE]
-    ]
+    shown = found[(page - 1) * PAGE : page * PAGE]
     return render_template(
         "people.html", shown=shown, total=len(found), page=page, more=len(found) > page * PAGE
     )
@@ -52,7 +42,6 @@ def edit() -> ResponseReturnValue:
         person=person,
         fingers=snapshot.fingers(person),
         details=as_text(person, snapshot),
-        refusal=refusal_at_door(person, snapshot, controller().clock.now(), controller().door_name),
     )
 
 
@@ -91,12 +80,6 @@ def erase() -> ResponseReturnValue:
     if "sure" not in request.form:
         raise VeinError("Tick the box to confirm. Nothing was erased.")
     return _done(f"Erased for good.{_still_here(people.erase(actor(), request.args['id']))}")
-
-
-@pages.post("/people/import")
-def import_csv() -> ResponseReturnValue:
-    data = request.files["file"].stream.read(MAX_CSV_BYTES + 1)
-    return _done("Added {} and changed {}.".format(*people.import_csv(actor(), data)))
 
 
 @pages.get("/people.csv")

@@ -3,13 +3,16 @@
 import logging
 import socket
 import ssl
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from cheroot.server import HTTPConnection
 from cheroot.ssl.builtin import BuiltinSSLAdapter
 
+from edge_vein.api import network
+from edge_vein.api.client import PREFIX
 from edge_vein.api.server import Server
 from edge_vein.console.app import create_app
 from edge_vein.console.certificate import fingerprint, make_certificate
@@ -47,7 +50,11 @@ class _Server(Server):
 
 @contextmanager
 def serving(controller: Controller, config: ConsoleConfig, home: Path) -> Iterator[None]:
-    app = create_app(controller, config)
+    pages, api = create_app(controller, config), network.create_app(controller)
+
+    def app(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+        return (api if environ["PATH_INFO"].startswith(f"{PREFIX}/") else pages)(environ, start_response)
+
     # The queue is bounded, so that a flood of connections cannot use up the door's file descriptors.
     server = _Server(
         (str(config.listen), config.port),

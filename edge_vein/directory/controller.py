@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from datetime import tzinfo
 from pathlib import Path
 from queue import SimpleQueue
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from edge_vein.capture.sensor import Sensor
 from edge_vein.directory.change import Change
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from edge_vein.directory.operations.at_sensor import Enrolment
     from edge_vein.directory.operations.sensor_loan import Loan
 
+Factors = Literal["vein", "card+vein", "pin+vein", "two-veins"]
 log = logging.getLogger("edge-vein")
 
 
@@ -45,6 +46,10 @@ class Controller:
     running = False
     false_accept_rate: float | None = None  # None for the default
     card_bits: int | None = None  # what the access panel reads, if there is one
+    opens_by_card = False  # whether the access panel alone unlocks
+    factors: Factors = "vein"
+    no_open_hours = ""  # why this door cannot be held unlocked, if it cannot
+    held_unlocked = False  # by its open hours
 
     def __init__(
         self,
@@ -88,10 +93,13 @@ class Controller:
         return self.opened.sensor if self.opened else Sensor()
 
     @property
+    def door(self) -> Door | None:
+        return self.snapshot.every(Door).get(self.opened.store.door) if self.opened else None
+
+    @property
     def door_name(self) -> str:
         """As groups name it."""
-        door = self.opened and self.snapshot.every(Door).get(self.opened.store.door)
-        return door.name if door else ""
+        return door.name if (door := self.door) else ""
 
     @property
     def faults(self) -> dict[str, str]:

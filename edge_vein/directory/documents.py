@@ -46,6 +46,10 @@ class Token(BaseModel):
     read_only: bool = False
     made: float = Field(default_factory=time.time)
 
+    @property
+    def id(self) -> str:
+        return self.digest[:8]
+
 
 class Person(Document):
     KIND = "person"
@@ -62,6 +66,7 @@ class Person(Document):
     starts: datetime | None = None  # on the wall clock
     expires_at: TimeOfDay | None = None  # when the last day ends, if before midnight
     without_veins: bool = False  # enters by card and PIN
+    had_card: bool = False  # so that an old list cannot give back one that was taken away
     pin: str = Field(default="", repr=False)  # a hash
     tokens: tuple[Token, ...] = Field(default=(), repr=False)
     consent_on: date | None = None
@@ -160,6 +165,8 @@ class Door(Document):
     KIND = "door"
 
     name: str
+    open_hours: str = ""  # in which it stays unlocked. Empty for never.
+    open_unattended: bool = False  # even before anyone has come in that day
 
 
 class Lockdown(Document):

@@ -3,7 +3,16 @@
 from datetime import date, datetime, time
 
 from edge_vein.directory import names, schedule
-from edge_vein.directory.documents import Credential, Document, Group, Holiday, Lockdown, Person, Tombstone
+from edge_vein.directory.documents import (
+    Credential,
+    Document,
+    Door,
+    Group,
+    Holiday,
+    Lockdown,
+    Person,
+    Tombstone,
+)
 from edge_vein.directory.snapshot import Snapshot
 
 
@@ -42,6 +51,11 @@ def only_narrows(before: Snapshot, new: Document) -> bool:
             return known_as_before and bool(widenings(new, old)) and not widenings(old, new)
         case Group() as old, Group():
             return old.name == new.name and bool(group_widenings(new, old)) and not group_widenings(old, new)
+        case Door() as old, Door():
+            hours = old.open_hours and (not new.open_hours or schedule.covers(old.open_hours, new.open_hours))
+            fields = {"revision", "history", "open_hours", "open_unattended"}
+            same = old.model_dump(exclude=fields) == new.model_dump(exclude=fields)
+            return same and bool(hours) and new.open_unattended <= old.open_unattended
         case None, Holiday():
             return not works_holidays(before)
         case Person() | Credential() | Group(), Tombstone():  # a removed group admits no one
@@ -52,7 +66,9 @@ def only_narrows(before: Snapshot, new: Document) -> bool:
 def works_holidays(snapshot: Snapshot) -> bool:
     """Whether any schedule names them, so that one more holiday could let someone in."""
     schedules = {person.schedule for person in snapshot.people.values()}
-    return any(map(schedule.names_holidays, schedules | {g.schedule for g in snapshot.every(Group).values()}))
+    schedules |= {group.schedule for group in snapshot.every(Group).values()}
+    schedules |= {door.open_hours for door in snapshot.every(Door).values()}
+    return any(map(schedule.names_holidays, schedules))
 
 
 def _end(person: Person) -> tuple[date, time]:

@@ -42,7 +42,7 @@ class Inputs:
     def _await(self, *wanted: Input) -> Input | None:
         deadline = time.monotonic() + self._seconds
         while time.monotonic() < deadline:
-            self._unread += self._panel.poll()
+            self._unread += (each for each in self._panel.poll() if isinstance(each, Input))
             while self._unread:
                 if (seen := self._unread.pop(0)) in wanted:
                     return seen

@@ -89,6 +89,16 @@ FAULTS = {
         "People get in, but some may be refused.",
         "Wipe the window with a soft, dry cloth.",
     ),
+    "card reader": Wording(
+        "Cards and PINs cannot be read",
+        "The door asks for one, so only the exit button and remote unlocking work.",
+        "Flash the lock's controller with this release's firmware.",
+    ),
+    "backup": Wording(
+        "The scheduled backup failed",
+        "People get in as usual. The earlier backups are kept.",
+        "Check that the backups' folder is there and has room. The terminal tries again every five minutes.",
+    ),
     "mqtt": Wording(
         "The link to the MQTT broker is down",
         "People get in as usual. Alarms wait until the link is back.",

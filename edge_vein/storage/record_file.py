@@ -144,6 +144,22 @@ class RecordFile(Database):
             last = found[-1][0]
             yield [Row._make(row[1:]) for row in found]
 
+    def after(self, id: str, most: int) -> list[Row] | None:
+        """In the order of writing, from the first if `id` is empty. None if no record has that id."""
+        with self.transaction():
+            if (
+                not (last := self.db.execute("SELECT number FROM records WHERE id = ?", (id,)).fetchone())
+                and id
+            ):
+                return None
+            query = "SELECT * FROM records WHERE number > ? ORDER BY number LIMIT ?"
+            return [Row._make(row[1:]) for row in self.db.execute(query, (last[0] if last else 0, most))]
+
+    def about(self, person: str) -> list[Row]:
+        query = "SELECT * FROM records WHERE person = ?1 OR actor = ?1 ORDER BY number"
+        with self.transaction():
+            return [Row._make(row[1:]) for row in self.db.execute(query, (person,))]
+
     def mentions(self, person: str) -> bool:
         query = "SELECT 1 FROM records WHERE person = ?1 UNION ALL SELECT 1 FROM records WHERE actor = ?1"
         with self.transaction():

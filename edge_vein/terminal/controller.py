@@ -30,6 +30,12 @@ class DaemonController(Controller):
         self._config, self._model = config, config.model and home / config.model
         self.false_accept_rate = config.door.false_accept_rate
         self.card_bits = config.access_panel.bits if config.access_panel else None
+        self.factors = config.door.factors
+        self.opens_by_card = bool(config.access_panel and not config.access_panel.relay)
+        if self.opens_by_card:
+            self.no_open_hours = "The access panel unlocks this door. Set the hours there."
+        elif config.panel.kind == "gpio":
+            self.no_open_hours = "The GPIO panel cannot hold the door unlocked. Use the serial panel."
         self.door_open = False if has_door_contact(config.panel) else None
         self._unopened = StoreError("The store has not been opened yet.")
 

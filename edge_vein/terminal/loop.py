@@ -4,9 +4,11 @@ import logging
 import math
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
-from edge_vein.access.verdict import Mode, Outcome, Situation, Verdict, decide
+from edge_vein.access.situation import Mode, Situation
+from edge_vein.access.verdict import Outcome, Verdict, decide
 from edge_vein.capture.camera import Camera
 from edge_vein.capture.cameras.reopening import ReopeningCamera
 from edge_vein.directory.controller import Controller, RemoteUnlock
@@ -15,6 +17,7 @@ from edge_vein.directory.operations.at_sensor import Enrolment
 from edge_vein.directory.operations.door import TOO_LATE
 from edge_vein.directory.operations.sensor_loan import Loan
 from edge_vein.errors import EnrollmentError, StoreError, StoreReplaced, VeinError
+from edge_vein.matching.score import threshold
 from edge_vein.recognition.pipeline import Evidence
 from edge_vein.records.record import Kind, Record
 from edge_vein.terminal import events
@@ -25,9 +28,12 @@ from edge_vein.terminal.config import DoorConfig
 from edge_vein.terminal.door_watch import DoorWatch
 from edge_vein.terminal.machine import Machine
 from edge_vein.terminal.onlookers import Onlooker, onlooker
+from edge_vein.terminal.open_hours import PULSE_MS, OpenHours
 from edge_vein.terminal.pause import note_pause, resume_pause
 from edge_vein.terminal.reader import Reader
-from vein_bridge.panel import Input, Panel, PanelFault, PanelStarting, Signal
+from edge_vein.terminal.wrong_pins import WrongPins
+from vein_bridge.cards import Card
+from vein_bridge.panel import Input, Panel, PanelFault, PanelStarting, Pin, Signal
 
 _LIFT_FIRST = "lift it first"
 log = logging.getLogger("edge-vein")
@@ -53,6 +59,7 @@ class Terminal:
         self._matcher: Matcher
         self._machine = Machine(door.enrolment_timeout_s)
         self._changes, self._door_watch = Changes(controller), DoorWatch(door.held_open_s, access is None)
+        self._open_hours, self._wrong_pins = OpenHours(), WrongPins(controller)
         self._faults: set[str] = set()  # those that stop fingers from being read
         self._lent: tuple[Loan, Onlooker] | None = None  # then it gets the frames, and the reader none
         self._live = isinstance(camera, ReopeningCamera)
@@ -79,6 +86,9 @@ class Terminal:
         working = [self._panel_works, self._watch("store", self._refresh)]
         self._watch("camera", lambda: self._read_frame(all(working)))
         self._poll_access_panel()
+        if self._door.needs_reader and self._panel_works:
+            self._check_card_reader()
+        self._keep_open_hours(all(working))
         self._tell(self._door_watch.tick(time.monotonic()))
         for shown in self._changes.finished():
             if self._machine.mode is Mode.READY and not self._faults:
@@ -128,8 +138,11 @@ class Terminal:
 
     def _poll_panel(self) -> None:
         for happened in self._panel.poll():
-            log.info("input: %s", happened.value)
-            if happened is Input.EXIT:
+            log.info("input: %s", happened.value if isinstance(happened, Input) else type(happened).__name__)
+            if isinstance(happened, Card | Pin):
+                if self._reader and not (self._lent or self._faults & {"store", "panel"}):
+                    self._present(happened, time.monotonic())
+            elif happened is Input.EXIT:
                 self._handle(events.ExitRequested())
                 self._tell([Kind.EXIT])
             elif happened in (Input.DOOR_OPENED, Input.DOOR_CLOSED):
@@ -139,6 +152,26 @@ class Terminal:
                 self._lent[0].end("The enrolment button was pressed, so the door is back to normal.")
             elif not self._faults:
                 self._handle(events.Pressed(held=happened is Input.HOLD))
+
+    def _keep_open_hours(self, all_works: bool) -> None:
+        controller, hours, now = self._controller, self._open_hours, time.monotonic()
+        door, was_open = controller.door, hours.open
+        usable = all_works and not controller.no_open_hours
+        if hours.pulse_due(door if usable else None, controller.snapshot, self._situation(), now):
+            self._watch("panel", partial(self._pulse, PULSE_MS))
+        if hours.open:
+            self._door_watch.allow_open(now)
+        if hours.open != was_open:
+            controller.held_unlocked = hours.open
+            controller.tell(Record(Kind.OPEN_HOURS, detail="began" if hours.open else "ended"))
+
+    def _check_card_reader(self) -> None:
+        try:
+            self._panel.check_reader()
+        except PanelFault as fault:
+            self._controller.set_fault("card reader", str(fault))
+        else:
+            self._controller.set_fault("card reader", None)
 
     def _poll_access_panel(self) -> None:
         if self._access:
@@ -178,12 +211,22 @@ class Terminal:
                 watched.advice = str(evidence.reason) if evidence.reason.try_again else ""
             self._watch("panel", partial(self._present, evidence, read_at))
 
-    def _present(self, evidence: Evidence, read_at: float) -> None:
-        now, situation = (
-            time.monotonic(),
-            Situation(self._controller.clock.now(), self._machine.mode, door=self._controller.door_name),
+    def _situation(self) -> Situation:
+        machine, enrolled = self._machine, len(self._matcher.gallery.ids) if self._reader else 0
+        return replace(
+            Situation.at(self._controller),
+            mode=machine.mode,
+            claim=machine.claim,
+            spent_pins=self._wrong_pins.spent,
+            sure_score=threshold(self._door.false_accept_rate, enrolled),
         )
-        verdict = decide(evidence, self._controller.snapshot, situation)
+
+    def _present(self, shown: Evidence | Card | Pin, read_at: float) -> None:
+        now, situation = time.monotonic(), self._situation()
+        verdict = decide(shown, self._controller.snapshot, situation)
+        sample = shown.sample if isinstance(shown, Evidence) else None
+        if verdict.person and verdict.pin_right is not None:
+            self._wrong_pins.note(verdict.person, verdict.pin_right)
         for alarm in verdict.alarms:  # first, so that a panel that fails cannot lose them
             self._controller.tell(Record(*alarm))
         if self._machine.overdue(now):  # a finger that came too late for an enrolment must not open the door
@@ -192,7 +235,9 @@ class Terminal:
             verdict = self._send_card(verdict)
         elif verdict.outcome is Outcome.AUTHORISED and verdict.person:
             self._changes.authorised_by(verdict.person.id)
-        self._carry_out(self._machine.handle(events.Presented(verdict, evidence.sample), now))
+        self._carry_out(self._machine.handle(events.Presented(verdict, sample), now))
+        if verdict.outcome is Outcome.GRANTED and verdict.person:
+            self._open_hours.came_in(verdict.person, situation)
         if record := verdict.record(time.monotonic() - read_at):
             self._controller.tell(record)
 
@@ -273,8 +318,8 @@ class Terminal:
         for action in actions:
             match action:
                 case events.Unlock(person) if person is None or not self._access or self._access.relay:
-                    self._panel.pulse_relay(self._door.unlock_ms)
-                    self._door_watch.expect(time.monotonic(), self._door.unlock_ms / 1000)
+                    # A new pulse replaces the last, so a short one would break the chain.
+                    self._pulse(max(self._door.unlock_ms, PULSE_MS * self._open_hours.open))
                     log.info(
                         "unlocked for %s",
                         repr(self._controller.snapshot.name(person)) if person else "a button or command",
@@ -287,6 +332,10 @@ class Terminal:
                     self._show(action)
                     if self._machine.mode is not Mode.COLLECTING:
                         self._changes.give_up(action.value)
+
+    def _pulse(self, milliseconds: int) -> None:
+        self._panel.pulse_relay(milliseconds)
+        self._door_watch.expect(time.monotonic(), milliseconds / 1000)
 
     def _tell(self, kinds: list[Kind]) -> None:
         for kind in kinds:

@@ -2,7 +2,8 @@
 
 import math
 
-from edge_vein.access.verdict import Mode, Outcome, Verdict
+from edge_vein.access.situation import Claim, Mode
+from edge_vein.access.verdict import Outcome, Verdict
 from edge_vein.directory.operations.at_sensor import PLACEMENTS
 from edge_vein.recognition.pipeline import Sample
 from edge_vein.terminal.events import (
@@ -32,6 +33,7 @@ _ONCE_AUTHORISED = {
 class Machine:
     def __init__(self, step_timeout_s: float) -> None:
         self.mode = Mode.READY
+        self.claim: Claim | None = None  # a first factor, for as long as the second is awaited
         self._timeout_s = step_timeout_s
         self._deadline = math.inf
         self._samples: tuple[Sample, ...] = ()
@@ -60,6 +62,7 @@ class Machine:
             case Pressed() | Presented() if paused:
                 return [Signal.PAUSED]
             case Pressed(held) if self.mode is Mode.READY:
+                self._reset()
                 mode = Mode.AUTHORISING_REMOVAL if held else Mode.AUTHORISING_ENROLMENT
                 return self._await(mode, Signal.SHOW_ADMIN, now)
             case Pressed():
@@ -80,7 +83,11 @@ class Machine:
             self._failures = 0
         match verdict.outcome:
             case Outcome.GRANTED if verdict.person:
-                return [Unlock(verdict.person.id), Signal.GRANTED]
+                return self._reset(Unlock(verdict.person.id), Signal.GRANTED)
+            case Outcome.NEEDS_VEIN | Outcome.NEEDS_PIN:
+                self.claim = verdict.claim
+                prompt = Signal.SHOW_VEIN if verdict.outcome is Outcome.NEEDS_VEIN else Signal.ENTER_PIN
+                return self._await(Mode.READY, prompt, now)
             case Outcome.TRY_AGAIN:
                 return [Signal.TRY_AGAIN]
             case Outcome.AUTHORISED:
@@ -108,5 +115,5 @@ class Machine:
         return [prompt]
 
     def _reset(self, *actions: Action) -> list[Action]:
-        self.mode, self._deadline, self._samples = Mode.READY, math.inf, ()
+        self.mode, self._deadline, self._samples, self.claim = Mode.READY, math.inf, (), None
         return list(actions)

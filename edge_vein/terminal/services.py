@@ -7,10 +7,12 @@ from functools import partial
 from pathlib import Path
 
 from edge_vein.api.server import serving_socket
+from edge_vein.directory.operations.privacy import VisitorErasure
 from edge_vein.directory.operations.records import forget_unrecorded
 from edge_vein.errors import VeinError, cause_of
 from edge_vein.terminal.config import Config
 from edge_vein.terminal.controller import DaemonController
+from edge_vein.terminal.scheduled_backups import ScheduledBackups
 
 _ALARMS_EVERY_SECONDS = 0.05
 _WRITE_EVERY_SECONDS = 0.25
@@ -48,6 +50,9 @@ def serving(controller: DaemonController, config: Config, home: Path) -> Iterato
         running.enter_context(_repeating(1, controller.seek_clashes))
         running.enter_context(_repeating(_WRITE_EVERY_SECONDS, partial(_keep_records, controller)))
         running.enter_context(_repeating(_ALARMS_EVERY_SECONDS, partial(_keep_alarms, controller)))
+        running.enter_context(_repeating(60, VisitorErasure(controller, config.door.keep_visitors_days).tick))
+        if config.backups:
+            running.enter_context(_repeating(1, ScheduledBackups(controller, config.backups, home).tick))
         yield
 
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from edge_vein import Reason, Sensor
-from edge_vein.access.verdict import Situation, decide
+from edge_vein.access.situation import Situation
+from edge_vein.access.verdict import decide
 from edge_vein.directory.documents import Credential, Person
 from edge_vein.directory.snapshot import Snapshot
 from edge_vein.recognition.pipeline import Evidence

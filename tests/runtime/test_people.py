@@ -130,6 +130,7 @@ def test_1970_is_implausible(monkeypatch):
         CLEAN.replace(",", " , ").replace("ë ", "ë\xa0"),
         CLEAN.replace("suspended", "suspended,E-mail").replace("yes", "yes,omar@example.org"),
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace(",", "\t").encode("utf-16"),
         "Staff, spring\n\n" + CLEAN.replace("\n", "\n,,,,,\n\n"),
         CLEAN.replace("name,role,card", "Name,ROLE,Card Number")
         .replace("Mon-Fri", "MON - friday")
@@ -154,13 +155,13 @@ def test_spreadsheets_habits_import_alike(office, text):
         (CLEAN + "Di,boss\n", "Row 5: role is 'boss'"),
         (CLEAN + "\nDi,,,,01/02/2031\n", "Row 6: .* day first or month first"),
         (CLEAN + "Di,,1.2E+7\n", "Row 5: .* not a card number"),
-        (CLEAN + "Di,,789\n", "Omar and Di would both have card 0:789"),
+        (CLEAN + "Di,,789\n", "Row 5: Card 789 is also in row 4, for Omar"),
         (CLEAN + "omar\n", "Row 5: omar is also in row 4"),
         (CLEAN + ",member\n", "Row 5: A name needs"),
         (CLEAN + "Doe, Di,,,,,no\n", "Row 5 has a cell under no heading"),
         (CLEAN + '"Di\n', "Row 5 is not valid CSV"),
         (CLEAN.replace("expires", "expirs"), "'expirs' in row 1"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (CLEAN.encode("cp1252", "replace"), "not UTF-8"),
         ("", "No column is headed 'name'"),
         ("name\n" + "x\n" * (MAX_CSV_ROWS + 1), "more than 20,000"),
         ("x" * (MAX_CSV_BYTES + 1), "larger than 5 MB"),

@@ -28,8 +28,7 @@ def save(actor: Actor, id: str | None, details: Mapping[str, str]) -> Group:
             group = group.but(doors=_doors(details["doors"]))
         if group == old:
             return group
-        told = f"{group.name}: {group.schedule or 'always'}, at {', '.join(group.doors) or 'every door'}"
-        change.events.append((Kind.GROUP, None, told))
+        change.events.append((Kind.GROUP, None, f"{group.name}: {describe(group)}"))
         return change.put(group)
 
 
@@ -41,6 +40,10 @@ def remove(actor: Actor, id: str) -> list[str]:
         change.events.append((Kind.GROUP, None, f"{group.name}: removed"))
     after = change.after
     return sorted(after.name(person.id) for person in after.members(group) if not after.groups_of(person))
+
+
+def describe(group: Group) -> str:
+    return f"{group.schedule or 'always'}, at {', '.join(group.doors) or 'every door'}"
 
 
 def unknown_doors(group: Group, snapshot: Snapshot) -> list[str]:

@@ -1,15 +1,14 @@
-"""Adds, changes, imports and erases people."""
+"""Adds, changes and erases people."""
 
 import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-from edge_vein.directory import names, spreadsheet
+from edge_vein.directory import names, pins, spreadsheet
 from edge_vein.directory.change import Change
 from edge_vein.directory.controller import Actor
 from edge_vein.directory.details import DETAILS, as_text, difference, edited
 from edge_vein.directory.documents import Credential, Person, Tombstone
-from edge_vein.directory.snapshot import Snapshot
 from edge_vein.errors import NotFound, VeinError
 from edge_vein.records.record import Kind
 from vein_bridge.cards import Card, CardError
@@ -19,40 +18,12 @@ PASSWORD_LENGTHS = (10, 200)
 
 def add(actor: Actor, details: Mapping[str, str]) -> Person:
     with actor.changing() as change:
-        return _save(actor, change, Person(name=names.checked(details.get("name", ""))), details)
+        return save(actor, change, Person(name=names.checked(details.get("name", ""))), details)
 
 
 def edit(actor: Actor, id: str, details: Mapping[str, str], force: bool = False) -> Person:
     with actor.changing(force) as change:
-        return _save(actor, change, change.before.person(id), details)
-
-
-def import_csv(actor: Actor, data: bytes) -> tuple[int, int]:
-    """Returns how many people it added, and how many it changed."""
-    if not (rows := list(spreadsheet.read_people(data))):
-        raise VeinError("The file has headings, but no people.")
-    first_rows: dict[str, int] = {}
-    with actor.changing() as change:
-        for number, details in rows:
-            try:
-                name = names.checked(details.pop("name"))
-                for key in ("suspended", "external_id"):  # last month's list must not let anyone back in
-                    if not details.get(key):
-                        details.pop(key, None)
-                person = _meant_by(change.after, name, details.get("external_id", "")) or Person(name=name)
-                if (first := first_rows.setdefault(person.id, number)) != number:
-                    raise VeinError(f"{name} is also in row {first}.")
-                if (
-                    person.external_id
-                    and "external_id" in details
-                    and names.key(name) != names.key(person.name)
-                ):
-                    details["name"] = name
-                _save(actor, change, person, details)
-            except VeinError as error:
-                raise VeinError(f"Row {number}: {error} Nothing was imported.") from None
-    added = len(change.documents.keys() - change.before.people.keys())
-    return added, len(change.documents) - added
+        return save(actor, change, change.before.person(id), details)
 
 
 def export_csv(actor: Actor) -> Iterator[bytes]:
@@ -140,19 +111,18 @@ def _remove_credential(change: Change, id: str) -> Credential:
     return credential
 
 
-def _meant_by(snapshot: Snapshot, name: str, external_id: str) -> Person | None:
-    """An external id decides. A name is enough unless its bearer has another external id."""
-    if not external_id:
-        return snapshot.find_person(name)
-    if known := snapshot.having(Person, "external id", names.key(external_id)):
-        return known[0]
-    return (
-        snapshot.find_person(name) if any(not p.external_id for p in snapshot.people_called(name)) else None
-    )
-
-
-def _save(actor: Actor, change: Change, old: Person, details: Mapping[str, str]) -> Person:
-    person, bits = edited(old, details, change.after), actor.controller.card_bits
+def save(actor: Actor, change: Change, old: Person, details: Mapping[str, str]) -> Person:
+    """Beside the details it takes "pin", which nothing ever gives back."""
+    person = edited(old, {key: text for key, text in details.items() if key != "pin"}, change.after)
+    if (pin := details.get("pin")) is not None:
+        person = person.but(pin=pin and pins.hashed(pin.strip(), change.after))
+    if old.card and not person.card:
+        person = person.but(had_card=True)
+    if person.tokens and (
+        person.suspended or not person.admin
+    ):  # for good: lifting that must not revive them
+        person = person.but(tokens=())
+    bits = actor.controller.card_bits
     if person.card and person.card != old.card and bits:
         try:
             Card.parse(person.card).encode(bits)
