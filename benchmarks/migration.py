@@ -1,6 +1,7 @@
 """Times the daemon's first start on a large store that an earlier release wrote, and its pings to systemd."""
 
 import argparse
+import json
 import os
 import socket
 import subprocess
@@ -19,15 +20,21 @@ from edge_vein.terminal.virtual_door import VirtualDoor
 
 _RELEASE = "ec403b7"
 _PROBES = 20
-# Its templates are never read, so one serves for all. Every person has frames of their own.
+# Its templates are never read, so one serves for all. Drawing a finger takes longer than migrating it, so only
+# the first people have their own. The rest share a few, which is the worst case for the search for doubles.
 _FILL = """
 import sys
+from functools import cache
 from edge_vein import Recognizer, Sensor
 from edge_vein.capture.images import read_grey
 from edge_vein.matching.block import BLOCK_SIZE, Block, Identity
 from edge_vein.people.person import Finger, Person
 from edge_vein.storage.records import pack_frame
 from edge_vein.synthesis.people import captures
+
+@cache
+def frames_of(finger):
+    return [pack_frame(read_grey(image), Sensor()) for image in captures(Sensor(), 2024, finger, 3)]
 
 with Recognizer.open(sys.argv[1]) as old, old.register._store.transaction(writing=True):
     store, templates = old.register._store, [old.encode(image) for image in captures(Sensor(), 2024, 0, 3)]
@@ -36,7 +43,7 @@ with Recognizer.open(sys.argv[1]) as old, old.register._store.transaction(writin
         numbers = range(block * BLOCK_SIZE, (block + 1) * BLOCK_SIZE)
         members = [Identity(f"Person {number}", templates) for number in numbers]
         for number, member in zip(numbers, members):
-            frames = [pack_frame(read_grey(image), Sensor()) for image in captures(Sensor(), 2024, number, 3)]
+            frames = frames_of(number if number < 100 else 100 + number % 100)
             store.put_person(Person(member.name, card=f"1:{number}", fingers=(Finger(member.name),)))
             store.add(member, member.name, block, frames)
         store.set_head(block, Block(members, fit))
@@ -70,8 +77,9 @@ def main(folder: Path, people: int) -> None:
     door, start, named = VirtualDoor(folder), time.monotonic(), 0
     with door.running():
         print(f"The next start: {time.monotonic() - start:.1f} s", flush=True)
-        subprocess.run([*command, "status", "--state", door.state], check=True)
-        for number in range(0, people, people // _PROBES):
+        status = json.loads(subprocess.check_output([*command, "status", "--json", "--state", door.state]))
+        print(f"{status['people']} people, {status['fingers']} fingers, {len(status['warnings'])} warnings")
+        for number in range(_PROBES):
             (folder / "probe.jpg").write_bytes(to_jpeg(captures(Sensor(), 2024, number, 4)[3]))
             identify = [*command, "identify", str(folder / "probe.jpg"), "--state", str(door.state)]
             named += f"Person {number} ".encode() in subprocess.run(identify, capture_output=True).stdout

@@ -30,7 +30,7 @@ class StoreReplaced(StoreError):
 
 
 class WrongSetup(StoreError):
-    """The store is sound, but was made for another sensor or bundle than the one asked for."""
+    """The store is sound, but was made for another sensor or bundle than can be used or was asked for."""
 
 
 class LastAdministrator(VeinError):

@@ -161,7 +161,7 @@ class Directory:
         try:
             bundle = bundle_of(setup.model)
         except VeinError as error:
-            raise StoreError(
+            raise WrongSetup(
                 f"{self.store.path}: {error} To keep everyone, run: edge-vein model --shipped"
             ) from None
         bundle.check_reads(setup.sensor)
