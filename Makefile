@@ -5,7 +5,7 @@ DATA ?= $(or $(EDGE_VEIN_DATA),../shared/data)
 # The release that the shipped bundle was trained with.
 TORCH ?= torch==2.13.0
 
-.PHONY: demo test lint benchmark peer figures bundle cascade
+.PHONY: demo test lint benchmark peer figures bundle finders
 
 demo: $(VENV)/.runtime
 	$(BIN)/edge-vein demo
@@ -32,6 +32,7 @@ figures: $(VENV)/.runtime
 
 # The shipped bundle. Its weights see synthetic veins alone; real sets give two constants a modality.
 SYNTHETIC := build/synthetic-finger-frames build/synthetic-finger-regions build/synthetic-palms
+CALIBRATION_SETS := utfvp fvusm-sessions vera sdumla fvusm polyu-palm casia-palm small-scut-palm wilches-dorsal bosphorus-dorsal
 bundle: $(VENV)/.workstation
 	rm -rf $(SYNTHETIC) build/veincode
 	$(BIN)/edge-vein synthesize build/synthetic-finger-frames --identities 700 --seed 101
@@ -39,12 +40,12 @@ bundle: $(VENV)/.workstation
 	$(BIN)/edge-vein synthesize build/synthetic-palms --identities 600 --seed 103 --modality palm
 	$(BIN)/vein-train veincode $(SYNTHETIC) --out build/veincode
 	$(BIN)/vein-export build/veincode --out edge_vein/inference/default_bundle \
-		--calibrate-on $(addprefix $(DATA)/,sdumla fvusm polyu-palm casia-palm wilches-dorsal)
+		--calibrate-on $(addprefix $(DATA)/,$(CALIBRATION_SETS))
 
-# The shipped networks that find a palm's finger gaps.
-cascade: $(VENV)/.workstation
-	rm -rf build/gaps
-	$(BIN)/python -m vein_export.gaps build/gaps
+# The shipped networks that find skin, finger gaps and veins.
+finders: $(VENV)/.workstation
+	rm -rf build/finders
+	$(BIN)/python -m vein_export.finders build/finders
 
 $(VENV)/.runtime: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

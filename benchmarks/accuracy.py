@@ -1,29 +1,36 @@
 """Prints the accuracy tables of docs/figures.md."""
 
 import argparse
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
+from changes import changed_sets
+from doors import Door
 from gabor import Gabor
-from galleries import everyone_enrolled, five_enrol_one_probes
+from galleries import everyone_enrolled
+from prints import real_prints, simulated_copies
 from promise import plot, promise_figures, same_modality, unseen_sensors
 from smears import smeared_windows
 from tables import print_columns
 from turned import turned_frames
 
 from edge_vein.capture.dataset import Dataset, People
-from edge_vein.capture.sensor import Sensor
 from edge_vein.evaluation.calibrate import calibrate
 from edge_vein.evaluation.figures import figures, score_figures
 from edge_vein.evaluation.report import summary
 from edge_vein.evaluation.trial import Trial, run_trial
 from edge_vein.inference.bundle import NETWORK, Bundle, Calibration
-from edge_vein.inference.network import Network
+from edge_vein.inference.network import quickest_network
 
-LARGE = ("sdumla", "fvusm", "polyu-palm", "casia-palm", "wilches-dorsal")
+LARGE = (
+    *("utfvp", "fvusm-sessions", "vera", "sdumla", "fvusm"),
+    *("polyu-palm", "casia-palm", "small-scut-palm", "wilches-dorsal", "bosphorus-dorsal"),
+)
 SMALL = ("small-mmcbnu", "small-fvusm-frames", "small-diy-finger")
-TABLES = ("people", "small", "gallery", "folds", "gabor", "promise", "turned", "smears")
+TABLES = ("people", "small", "gallery", "promise", "turned", "changes", "smears", "prints")
+_SMEARED = ("sdumla", "fvusm", "polyu-palm", "casia-palm", "wilches-dorsal")
 _TITLES = {"all": "Everyone", "tuning": "Tuning people", "held-out": "Held-out people"}
 
 
@@ -32,9 +39,8 @@ class Measurements:
 
     def __init__(self, arguments: argparse.Namespace) -> None:
         self._data, self._people, self._plot = arguments.data, arguments.people, arguments.plot
-        self._model = arguments.model
         self._bundle = Bundle.load(arguments.model)
-        self._network = Network(self._bundle.files[NETWORK])
+        self._network = quickest_network(self._bundle.files[NETWORK], self._bundle.reference((72, 160)).flat)
         self._trials = {
             name: run_trial(self._open(name, self._people), self._network) for name in arguments.sets
         }
@@ -54,12 +60,6 @@ class Measurements:
         columns = {name: everyone_enrolled(t, self._shipped(t)) for name, t in self._trials.items()}
         print_columns("Everyone enrolled", columns)
 
-    def folds(self) -> None:
-        if trial := self._trials.get("sdumla"):
-            groups = {_TITLES[people]: self._open("sdumla", people) for people in self._groups}
-            columns = five_enrol_one_probes(trial, self._network, self._shipped(trial), groups)
-            print_columns("sdumla, 5 enrol and 1 probes", columns)
-
     def gabor(self) -> None:
         """Not for everyone at once, which would double the matching."""
         groups = [people for people in self._groups if people != "all"]
@@ -75,15 +75,7 @@ class Measurements:
             print_columns(f"{_TITLES[people]}: network / Gabor", columns)
 
     def promise(self) -> None:
-        tuning = list(self._within("tuning").values())
-        reported = dict(self._trials)
-        # The only dorsal sensor can be calibrated on nothing but its own tuning people.
-        if dorsal := reported.pop("wilches-dorsal", None):
-            if self._people == "all":
-                reported["wilches-dorsal, held-out"] = dorsal.within(self._open("wilches-dorsal", "held-out"))
-            palms = replace(self._open("casia-palm", self._people), sensor=Sensor(modality="dorsal"))
-            reported["casia-palm as dorsal"] = run_trial(palms, self._network)
-        sensors = unseen_sensors(reported, tuning)
+        sensors = unseen_sensors(self._trials)
         print_columns(
             "Calibrated without it", {name: promise_figures(*pair) for name, pair in sensors.items()}
         )
@@ -94,12 +86,33 @@ class Measurements:
         columns: dict[str, dict[str, str]] = {}
         for trial in self._trials.values():
             if trial.dataset.sensor.sees_whole_hand:
-                columns |= turned_frames(trial, self._network, self._shipped(trial))
+                columns |= turned_frames(trial, self._shipped(trial))
         print_columns("Turned and scaled", columns)
 
+    def changes(self) -> None:
+        self._at_doors("Owners let in, %", changed_sets)
+
     def smears(self) -> None:
-        columns = {name: smeared_windows(t.dataset, self._model) for name, t in self._trials.items()}
-        print_columns("Strangers in; owners in", columns)
+        self._at_doors("Strangers in; owners in + told to clean", smeared_windows, _SMEARED)
+
+    def prints(self) -> None:
+        self._at_doors("Copies let in (suspected fakes)", simulated_copies)
+        if live := self._trials.get("vera"):
+            cells = real_prints(live.dataset, self._open("vera-printed", self._people), self._doors(live))
+            print_columns("Prints let in (suspected fakes)", {"vera-printed": cells})
+
+    def _at_doors(
+        self,
+        title: str,
+        measure: Callable[[Dataset, Callable[[], Door]], dict[str, str]],
+        sets: Sequence[str] = LARGE,
+    ) -> None:
+        print_columns(
+            title, {n: measure(t.dataset, self._doors(t)) for n, t in self._trials.items() if n in sets}
+        )
+
+    def _doors(self, trial: Trial) -> Callable[[], Door]:
+        return partial(Door, trial.dataset.sensor, self._network, self._shipped(trial))
 
     def _open(self, name: str, people: People) -> Dataset:
         return Dataset.open(self._data / name, people)
@@ -124,7 +137,6 @@ def _cells(result: dict[str, Any]) -> dict[str, str]:
         "People, identities": f"{result['people']}, {result['identities']}",
         "Region found and usable, %": f"{result['usable_percent']:.4g}",
         "Pair EER, %": _bounded(result["pair"]["eer_percent"], bounds["pair"]["eer_percent"]),
-        "Pair EER with no site's levels, %": _short(result["pair_alone"]["eer_percent"]),
         "Enrolled FNMR at 1 in 10,000, %": _bounded(result["enrolled"][fnmr], bounds["enrolled"][fnmr]),
         "Rank-1, %": _bounded(result["rank1_percent"], bounds["rank1_percent"]),
         "Half enrolled: members refused, %": _bounded(
@@ -164,7 +176,7 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path, help="the folder that holds the sets")
     parser.add_argument("--people", choices=("all", "tuning"), default="all")
     parser.add_argument("--sets", nargs="+", choices=LARGE, default=LARGE)
-    parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES)
+    parser.add_argument("--tables", nargs="+", choices=(*TABLES, "gabor"), default=TABLES)
     parser.add_argument("--model", type=Path, help="default: the shipped bundle")
     parser.add_argument("--plot", type=Path, help="write promised against observed rates to this SVG file")
     arguments = parser.parse_args()

@@ -1,6 +1,7 @@
 """Fills a store with many identities, from a few that were really enrolled."""
 
 from contextlib import closing
+from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
 
@@ -32,7 +33,13 @@ def multiply(state: Path, identities: int) -> None:
                     frames = list(store.captures(twin.id))
                     store.put_captures(each._replace(id=new_id(), credential=finger.id) for each in frames)
                     members.append(
-                        Member(finger.id, [_disguised(each, turn, key) for each in twin.templates])
+                        Member(
+                            finger.id,
+                            [
+                                replace(each, template=_disguised(each.template, turn, key))
+                                for each in twin.references
+                            ],
+                        )
                     )
                 blocks.append(Block(members, original.head if len(members) == BLOCK_SIZE else None))
             Matcher(matcher.pipeline, Gallery(dict(enumerate(blocks)))).save(store)

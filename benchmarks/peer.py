@@ -14,10 +14,11 @@ from timing import Milliseconds, shown, timed
 from edge_vein import Recognizer
 from edge_vein.capture.dataset import Dataset
 from edge_vein.capture.images import read_grey
-from edge_vein.evaluation.decisions import at_one_site
 from edge_vein.evaluation.figures import identity_scores, pair_scores
 from edge_vein.evaluation.rates import error_rates
 from edge_vein.evaluation.trial import Trial, run_trial
+from edge_vein.inference.bundle import Bundle
+from edge_vein.recognition.pipeline import BundlePipeline
 
 _ENVIRONMENT = Path(__file__).parents[1] / "build" / "peer"
 _REQUIREMENTS = ("bob.bio.vein==5.0.1", "scikit-learn<1.6")
@@ -38,8 +39,8 @@ def main(folder: Path, fingers: int) -> None:
                 recognizer.enroll(name, everyone.identities[name][:half])
             ours = [timed(recognizer.identify, frame) for finger in frames for frame in finger[half:]]
             rows[str(size)] = _speeds(ours, theirs)
-        trial, calibration = run_trial(subset, recognizer.network), recognizer.calibration
-    trial = at_one_site(trial, calibration)
+    pipeline = BundlePipeline(everyone.sensor, Bundle.load())
+    trial, calibration = run_trial(subset, pipeline.network), pipeline.calibration
     print_rows("Identities: median ms, wall (CPU)", rows)
     accuracies = {
         "Edge Vein": _accuracy(trial, pair_scores(trial, calibration), identity_scores(trial, calibration)),

@@ -1,12 +1,11 @@
 """The false-match rate that a score promises, against the one observed on a sensor new to the calibration."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from edge_vein.evaluation.calibrate import calibrate
 from edge_vein.evaluation.charts import Axis, chart
-from edge_vein.evaluation.decisions import at_one_site
 from edge_vein.evaluation.figures import identity_scores
 from edge_vein.evaluation.rates import REFUSED
 from edge_vein.evaluation.trial import Trial
@@ -16,14 +15,12 @@ from edge_vein.matching.score import DEFAULT_FALSE_ACCEPT_RATE, threshold
 _LAST_SCORE = 6
 
 
-def unseen_sensors(
-    reported: Mapping[str, Trial], tuning: Sequence[Trial]
-) -> dict[str, tuple[Trial, Calibration]]:
-    """Each trial, calibrated on those of its modality that share no image with it."""
+def unseen_sensors(trials: Mapping[str, Trial]) -> dict[str, tuple[Trial, Calibration]]:
+    """Each trial, calibrated on the other sensors of its modality. Two sets of one name share a sensor."""
     sensors = {}
-    for name, trial in reported.items():
-        alike = same_modality(trial, tuning)
-        if others := [each for each in alike if set(each.probes.files).isdisjoint(trial.probes.files)]:
+    for name, trial in trials.items():
+        alike = same_modality(trial, trials.values())
+        if others := [each for each in alike if each.dataset.name.split("-")[0] != name.split("-")[0]]:
             sensors[name] = trial, calibrate(others)
     return sensors
 
@@ -34,12 +31,10 @@ def same_modality(trial: Trial, others: Iterable[Trial]) -> list[Trial]:
 
 def promise_figures(trial: Trial, calibration: Calibration) -> dict[str, str]:
     owners, strangers = _scores(trial, calibration)
-    cells = {"Calibrated on": ", ".join(calibration.measured_on), "Stranger attempts": f"{len(strangers):,}"}
+    cells = {"Stranger attempts": f"{len(strangers):,}"}
     for score in range(2, 6):
         promised = len(strangers) / 10**score
         cells[f"Let in at 1e-{score} (promised)"] = f"{np.sum(strangers >= score)} ({round(promised, 1):g})"
-    at_a_site = _scores(at_one_site(trial, calibration), calibration)[1]
-    cells["At 1e-3 and 1e-4, with a site's levels"] = f"{np.sum(at_a_site >= 3)}, {np.sum(at_a_site >= 4)}"
     # If none of n independent attempts gets in, the rate is below 3/n with 95% confidence.
     cells["Scores are extrapolated above"] = f"{np.log10(len(strangers) / 3):.1f}"
     cells["Owner refused at 1e-4, %"] = (

@@ -8,24 +8,19 @@ import cv2
 import numpy as np
 
 from edge_vein.capture.images import read_grey
-from edge_vein.evaluation.decisions import NO_ONE, enrol_half, let_in, rank_each
-from edge_vein.evaluation.trial import Trial, read_captures
-from edge_vein.inference.backends import Describer
+from edge_vein.evaluation.decisions import NO_ONE, enrol_half, examine_each, let_in
+from edge_vein.evaluation.trial import Trial
 from edge_vein.inference.bundle import Calibration
 
 
-def turned_frames(trial: Trial, network: Describer, calibration: Calibration) -> dict[str, dict[str, str]]:
+def turned_frames(trial: Trial, calibration: Calibration) -> dict[str, dict[str, str]]:
     """Half the identities are enrolled, from untouched frames."""
-    blocks, owners = enrol_half(trial.enrolled), trial.probes.owners
-    before = let_in(rank_each(trial.probes, blocks, calibration))
-    groups = [trial.probes.only(owners == owner).files for owner in np.unique(owners)]
-    columns = {}
+    gallery, owners = enrol_half(trial.enrolled), trial.probes.owners
+    before, columns = let_in(examine_each(trial, gallery, calibration)), {}
     for canvas, whole in (("whole", True), ("clipped", False)):
-        probes = read_captures(groups, trial.dataset.sensor, network, partial(_turned, whole=whole))
-        after = let_in(rank_each(probes, blocks, calibration))
+        after = let_in(examine_each(trial, gallery, calibration, partial(_turned, whole=whole)))
         columns[f"{trial.dataset.name}, {canvas}"] = {
             "Same decision": f"{np.sum(after == before)} of {len(before)}",
-            "Unusable: before, after": f"{np.sum(~trial.probes.usable)}, {np.sum(~probes.usable)}",
             "Members let in: before, after": f"{np.sum(before == owners)}, {np.sum(after == owners)}",
             "Strangers or wrong names: before, after": ", ".join(
                 str(np.sum((named != NO_ONE) & (named != owners))) for named in (before, after)

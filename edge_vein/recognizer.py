@@ -76,9 +76,8 @@ class Recognizer:
     def scores(self, image: Image) -> dict[str, float]:
         """Matches everyone in full, where `identify` matches a shortlist."""
         snapshot, matcher = self._directory.current_with_matcher()
-        return {
-            snapshot.name(id): score for id, score in matcher.pipeline.scores(image, matcher.gallery).items()
-        }
+        scores = matcher.pipeline.scores(image, matcher.gallery, self.false_accept_rate)
+        return {snapshot.name(id): score for id, score in scores.items()}
 
     def identities(self) -> list[str]:
         snapshot = self._directory.current()

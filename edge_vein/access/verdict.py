@@ -123,7 +123,7 @@ def _on_vein(evidence: Evidence, snapshot: Snapshot, situation: Situation) -> Ve
     elif evidence.matches:
         verdict = Verdict(Outcome.DENIED, "just removed")
     else:
-        verdict = _unrecognised(evidence.reason, situation.mode)
+        verdict = _unrecognised(evidence, situation.mode)
     if claim := situation.claim_for_vein:
         return _as_second(verdict, matched, claim, snapshot)
     if not (matched and (first := situation.first_factor)):
@@ -173,14 +173,16 @@ def _recognised(matched: list[Credential], snapshot: Snapshot, situation: Situat
     return replace(verdict.refused("not an administrator"), guess=True)
 
 
-def _unrecognised(reason: Reason, mode: Mode) -> Verdict:
+def _unrecognised(evidence: Evidence, mode: Mode) -> Verdict:
+    reason = evidence.reason
     refusal = Verdict(Outcome.DENIED, str(reason), guess=True)
     if reason is Reason.SUSPECTED_FAKE:
         return replace(refusal, alarms=((Kind.SUSPECTED_FAKE, None),))
     if reason is Reason.DIRTY_WINDOW:
         return refusal
-    if reason.try_again:
-        return Verdict(Outcome.TRY_AGAIN, str(reason))
+    if reason.try_again:  # a hand that is held badly is still scored, and must not have endless tries
+        scored = bool(evidence.scores) and reason is not Reason.NO_VEINS
+        return Verdict(Outcome.TRY_AGAIN, str(reason), guess=scored and mode is Mode.READY)
     if mode is Mode.COLLECTING:
         return Verdict(Outcome.PLACED)
     return Verdict(Outcome.NOT_REMOVABLE) if mode is Mode.CHOOSING_REMOVAL else refusal

@@ -102,6 +102,14 @@ def restore() -> ResponseReturnValue:
     return asdict(backups.restore(actor(), file, _passphrase(), flag("replace")))
 
 
+@routes.post("/sensor/relearn")
+def relearn() -> ResponseReturnValue:
+    from edge_vein.directory.operations import sensor
+
+    sensor.relearn(actor())
+    return {}
+
+
 @routes.put("/model")
 def change_model() -> ResponseReturnValue:
     """The body is a bundle's files. It is empty for the shipped model, or to undo."""

@@ -22,7 +22,7 @@ from edge_vein.inference.bundle import NETWORK, Bundle
 from edge_vein.inference.inputs import input_of
 from edge_vein.matching.encoder import make_template
 from edge_vein.matching.score import DEFAULT_FALSE_ACCEPT_RATE
-from edge_vein.recognition.cache import pack_templates
+from edge_vein.recognition.cache import pack_references
 from edge_vein.recognition.ranking import rank
 from edge_vein.recognizer import Recognizer
 from edge_vein.synthesis.people import captures
@@ -59,7 +59,7 @@ def bench(arguments: Namespace) -> None:
         backend = pipeline.network.name
         for _ in range(_ROUNDS):
             tissue = timed("find the region", cut_tissue, read_grey(frame), sensor)
-            region = timed("flatten and check", prepare, tissue, sensor)
+            region = timed("flatten", prepare, tissue, sensor)
             picture = input_of(region, pipeline.network.reads)
             descriptors = timed(f"network ({backend})", pipeline.network.describe, picture)
             template = timed("make the template", make_template, descriptors, region)
@@ -70,7 +70,7 @@ def bench(arguments: Namespace) -> None:
     )
     print(
         f"{bundle.manifest.method}: the network is {len(bundle.files[NETWORK]) / 1e6:.2f} MB, "
-        f"and a template {len(pack_templates([template])) / 1e3:.1f} kB"
+        f"and a template {len(pack_references([pipeline.sample(frame).reference()])) / 1e3:.1f} kB"
     )
     print(f"{'':<24}{'median':>10}{'p95':>10}")
     for stage, samples in times.items():

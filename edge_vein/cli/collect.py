@@ -13,7 +13,7 @@ from edge_vein.cli.borrowing import Look, SensorAccess
 from edge_vein.imaging.reasons import Unusable
 from edge_vein.inference.bundle import Bundle
 from edge_vein.recognition.gallery import Gallery, Member
-from edge_vein.recognition.pipeline import Pipeline
+from edge_vein.recognition.pipeline import BundlePipeline, Pipeline
 
 _KEYS = "Type r to redo a finger, s to skip it or q to stop, and press Enter."
 _SURELY_THE_SAME = 1e-6  # a false-accept rate so low that next to no stranger is kept out of the set
@@ -27,7 +27,7 @@ def collect(arguments: Namespace) -> None:
     _say(f"{WARNING}\nThe sensor has {access.sensor}.")
     try:
         if turns:
-            with closing(Pipeline(access.sensor, Bundle.load())) as pipeline:
+            with closing(BundlePipeline(access.sensor, Bundle.load())) as pipeline:
                 pipeline.warm_up()
                 with access.borrowed("collection", pipeline) as look:
                     _say("The door reads no one until this ends. " * access.through_daemon + _KEYS)
@@ -80,11 +80,11 @@ class _Guide:
 
     def _is_of(self, turn: Turn, frame: np.ndarray) -> bool:
         """One placement too many would put a finger under the next one's label."""
-        templates = []
+        references = []
         for picture in self._collection.pictures(turn)[-3:]:
             with suppress(Unusable):
-                templates.append(self._pipeline.sample(picture).template)
-        gallery = Gallery.of([Member("before", templates)] if templates else [])
+                references.append(self._pipeline.sample(picture).reference())
+        gallery = Gallery.of([Member("before", references)] if references else [])
         return bool(self._pipeline.examine(frame, gallery, _SURELY_THE_SAME).matches)
 
 

@@ -213,6 +213,8 @@ def _parser() -> argparse.ArgumentParser:
         state,
     )
 
+    command("relearn", "upkeep:relearn", "learn what living skin looks like to a new camera", state)
+
     add = command("model", "upkeep:model", "change the model, and encode everyone again", state)
     add("bundle", metavar="BUNDLE", type=path, nargs="?")
     add("--shipped", action="store_true", help="the bundle that came with this release")

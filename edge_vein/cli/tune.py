@@ -11,7 +11,7 @@ import numpy as np
 
 from edge_vein.cli.borrowing import SensorAccess
 from edge_vein.inference.bundle import Bundle
-from edge_vein.recognition.pipeline import Pipeline
+from edge_vein.recognition.pipeline import BundlePipeline
 from edge_vein.tuning.figures import Assessment, assess
 from edge_vein.tuning.views import views
 
@@ -25,7 +25,7 @@ def tune(arguments: Namespace) -> None:
     heading = "Tuning. Ctrl-C ends it." + " The door reads no one until then." * access.through_daemon
     print(heading, flush=True)
     with (
-        closing(Pipeline(access.sensor, Bundle.load())) as pipeline,
+        closing(BundlePipeline(access.sensor, Bundle.load())) as pipeline,
         access.borrowed("tuning", pipeline) as look,
     ):
         deadline, due = None, 0.0

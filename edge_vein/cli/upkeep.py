@@ -37,6 +37,12 @@ def accept_clock(arguments: Namespace) -> None:
     print("The clock is trusted.")
 
 
+def relearn(arguments: Namespace) -> None:
+    with connected(arguments) as door:
+        door.call("POST", "sensor/relearn")
+    print("The door learns its camera afresh from the next three people who enter or enrol.")
+
+
 def records(arguments: Namespace) -> None:
     search = {key: getattr(arguments, key) for key in _SEARCH_KEYS}
     with connected(arguments) as door:

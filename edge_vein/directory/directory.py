@@ -23,7 +23,9 @@ from edge_vein.storage.store import Capture, Store, new_id
 if TYPE_CHECKING:  # imported on demand, since managing people needs none of their libraries
     from edge_vein.directory.matcher import Matcher
     from edge_vein.inference.backends import Backend
-    from edge_vein.recognition.pipeline import Pipeline
+    from edge_vein.recognition.pipeline import BundlePipeline
+
+ENTERED = "materials of entries"  # a door-local value
 
 _COMPARED_AT_LOAD = 200  # the daemon does the rest while the door works
 
@@ -155,8 +157,8 @@ class Directory:
                 for id, others in doubles.items():
                     change.mark_as_one_finger([id, *others])
 
-    def pipeline_for(self, setup: Setup) -> "Pipeline":
-        from edge_vein.recognition.pipeline import Pipeline
+    def pipeline_for(self, setup: Setup) -> "BundlePipeline":
+        from edge_vein.recognition.pipeline import BundlePipeline
 
         try:
             bundle = bundle_of(setup.model)
@@ -165,7 +167,11 @@ class Directory:
                 f"{self.store.path}: {error} To keep everyone, run: edge-vein model --shipped"
             ) from None
         bundle.check_reads(setup.sensor)
-        return Pipeline(setup.sensor, bundle, self._backend, self.store.path.parent / "engines")
+        pipeline = BundlePipeline(setup.sensor, bundle, self._backend, self.store.path.parent / "engines")
+        with self.lock, self.store.transaction():
+            pipeline.liveness.restore(self.store.local(ENTERED))
+        pipeline.stamp += f" {self.store.sensor_since}"
+        return pipeline
 
     def switch_model(self, setup: Setup, matcher: "Matcher") -> None:
         """One transaction. `matcher` is the new model's, and may lack the latest changes."""
@@ -238,7 +244,7 @@ class Directory:
             store.erase_veins(id)
         for id, captures in change.captures.items():
             store.put_captures(Capture(new_id(), id, store.door, now, capture.frame) for capture in captures)
-        made = {id: [capture.template for capture in captures] for id, captures in change.captures.items()}
+        made = {id: [capture.reference for capture in captures] for id, captures in change.captures.items()}
         matcher = self._matcher and self._matcher.following(change.after, store, made)
         if not self.unsaved:  # or room may be short, and these can wait for a later change
             if removed:

@@ -15,7 +15,7 @@ from edge_vein.errors import EnrollmentError, VeinError
 from edge_vein.matching.score import DEFAULT_FALSE_ACCEPT_RATE
 from edge_vein.matching.template import load_loops
 from edge_vein.recognition.enrolment import choose_captures, same_fingers
-from edge_vein.recognition.pipeline import Sample
+from edge_vein.recognition.sample import Sample
 from edge_vein.records.record import Kind
 
 
@@ -78,8 +78,8 @@ def enrol(
         if now.pipeline is not matcher.pipeline:
             raise EnrollmentError("The model was changed meanwhile. Nothing was stored. Try again.")
         if now.gallery is not matcher.gallery:
-            templates = [capture.template for capture in chosen.captures]
-            same = same + same_fingers(now.pipeline, templates, now.gallery, DEFAULT_FALSE_ACCEPT_RATE)
+            references = [capture.reference for capture in chosen.captures]
+            same = same + same_fingers(now.pipeline, references, now.gallery, DEFAULT_FALSE_ACCEPT_RATE)
         if holders := [change.after.name(id) for id in dict.fromkeys(same) if id in change.after.credentials]:
             raise EnrollmentError(f"That {sensor.part} is already enrolled, as {' and '.join(holders)}.")
         if wanted.person:
@@ -90,7 +90,7 @@ def enrol(
             person = change.put(person.but(role="administrator"))
         credential = change.add_finger(person, sensor, chosen.captures, wanted.label, wanted.duress)
         change.events.append((Kind.ENROLLED, person.id, "as an administrator" if wanted.admin else ""))
-    load_loops(chosen.captures[0].template)  # so that the first probe need not
+    load_loops(chosen.captures[0].reference.template)  # so that the first probe need not
     return Enrolled(credential, len(chosen.captures), chosen.left_out)
 
 

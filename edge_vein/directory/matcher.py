@@ -3,16 +3,17 @@
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from os import cpu_count
 
 from edge_vein.directory.snapshot import Snapshot
 from edge_vein.matching.score import DEFAULT_FALSE_ACCEPT_RATE
-from edge_vein.matching.template import Template
 from edge_vein.progress import progress
 from edge_vein.recognition import cache
 from edge_vein.recognition.enrolment import same_fingers
 from edge_vein.recognition.gallery import BLOCK_SIZE, Block, Gallery, Member
-from edge_vein.recognition.pipeline import Pipeline
+from edge_vein.recognition.pipeline import BundlePipeline
+from edge_vein.recognition.sample import Origin, Reference
 from edge_vein.storage.store import Cache, Capture, Store
 
 _READ_AT_ONCE = 32  # credentials. The store is not locked while they are encoded.
@@ -24,20 +25,21 @@ _FALSE_CLASHES = 0.01  # the most that a whole store may be expected to show
 class Matcher:
     """Never changed, so a thread that holds one has a model and a gallery that belong together."""
 
-    pipeline: Pipeline
+    pipeline: BundlePipeline
     gallery: Gallery = field(default_factory=Gallery)
     unusable: frozenset[str] = frozenset()  # credentials with no capture that this model can read
 
     def following(
-        self, snapshot: Snapshot, store: Store, made: Mapping[str, Sequence[Template]] | None = None
+        self, snapshot: Snapshot, store: Store, made: Mapping[str, Sequence[Reference]] | None = None
     ) -> "Matcher":
-        """With just the snapshot's fingers. `made` has the templates of those that are being enrolled."""
+        """With just the snapshot's fingers. `made` has the references of those that are being enrolled."""
         modality, gallery = self.pipeline.sensor.modality, self.gallery
         wanted = {
             id: None for id, c in snapshot.credentials.items() if c.sensor and c.sensor.modality == modality
         }
         for id in gallery.block_of.keys() - wanted.keys():
             gallery = gallery.without(id)
+            self.pipeline.window.forget()
         missing = [id for id in wanted if id not in self.gallery.block_of and id not in self.unusable]
         members = self._members(missing, store, made or {})
         if gallery.blocks:
@@ -65,7 +67,7 @@ class Matcher:
         members = {member.id: member for member in self.gallery.members}
         rate, found = min(DEFAULT_FALSE_ACCEPT_RATE, _FALSE_CLASHES / len(members)), {}
         for id in credentials:
-            probes = members[id].templates[: 1 + _PROBES // len(members)]
+            probes = members[id].references[: 1 + _PROBES // len(members)]
             found[id] = [
                 other for other in same_fingers(self.pipeline, probes, self.gallery, rate) if other != id
             ]
@@ -78,26 +80,29 @@ class Matcher:
         return {"templates": {member.id: member for member in self.gallery.members}, "heads": heads}
 
     def _members(
-        self, ids: list[str], store: Store, made: Mapping[str, Sequence[Template]]
+        self, ids: list[str], store: Store, made: Mapping[str, Sequence[Reference]]
     ) -> dict[str, Member]:
-        templates = dict(made)
+        references = dict(made)
         with store.transaction():
             for id in ids:
                 if id not in made and (packed := store.cached("templates", self.pipeline.stamp, id)):
-                    templates[id] = cache.unpack_templates(packed)
-        uncached = [id for id in ids if id not in templates]
-        templates.update(progress(self._encoded(uncached, store), "Encoding", len(uncached)))
-        return {id: Member(id, templates[id]) for id in ids if templates[id]}
+                    references[id] = cache.unpack_references(packed)
+        uncached = [id for id in ids if id not in references]
+        references.update(progress(self._encoded(uncached, store), "Encoding", len(uncached)))
+        return {id: Member(id, references[id]) for id in ids if references[id]}
 
-    def _encoded(self, ids: list[str], store: Store) -> Iterator[tuple[str, list[Template]]]:
+    def _encoded(self, ids: list[str], store: Store) -> Iterator[tuple[str, list[Reference]]]:
         with ThreadPoolExecutor(cpu_count()) as pool:
             for start in range(0, len(ids), _READ_AT_ONCE):
                 with store.transaction():
                     captures = {id: list(store.captures(id)) for id in ids[start : start + _READ_AT_ONCE]}
-                yield from zip(captures, pool.map(self._templates_of, captures.values()), strict=True)
+                yield from zip(
+                    captures, pool.map(partial(self._references_of, store), captures.values()), strict=True
+                )
 
-    def _templates_of(self, captures: list[Capture]) -> list[Template]:
-        return [template for capture in captures if (template := self.pipeline.template_of(capture.frame))]
+    def _references_of(self, store: Store, captures: list[Capture]) -> list[Reference]:
+        made = (self.pipeline.reference_of(capture.frame, _origin(capture, store)) for capture in captures)
+        return list(filter(None, made))
 
     def _blocks(self, loose: dict[str, Member], store: Store) -> list[Block]:
         """Those whose heads are cached, and new ones for the members who are left."""
@@ -111,5 +116,13 @@ class Matcher:
         return blocks + list(progress(map(Block, groups), "Fitting", len(groups) * (len(groups) > 1)))
 
 
+def _origin(capture: Capture, store: Store) -> Origin:
+    if capture.at < store.sensor_since:
+        return Origin.FORMER_CAMERA
+    return Origin.THIS_SENSOR if capture.door == store.door else Origin.ANOTHER_DOOR
+
+
 def _packed(entry: Member | Block) -> bytes:
-    return cache.pack_templates(entry.templates) if isinstance(entry, Member) else cache.pack_head(entry.head)
+    return (
+        cache.pack_references(entry.references) if isinstance(entry, Member) else cache.pack_head(entry.head)
+    )

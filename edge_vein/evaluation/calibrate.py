@@ -10,9 +10,10 @@ from edge_vein.evaluation.trial import Trial
 from edge_vein.inference.bundle import Calibration
 
 # A sensor that calibration never saw may have a heavier tail than any that it did.
-_MARGIN = 1.4
+_MARGIN, _MARGIN_OVER_LONGEST = 1.4, 1.15  # over the mean of their tails, and over the longest
 _TAIL_SHARE = 0.002
-_FEWEST_IN_TAIL = 30
+# A small set's tail is taken deeper, or one pair of people who look alike would set it.
+_SMALL_SET_SHARE, _FEWEST_IN_TAIL, _ENOUGH_IN_TAIL = 0.02, 30, 150
 _BOUNDED_RATES = np.array([1e-1, 1e-2, 1e-3, 1e-4])
 
 
@@ -21,7 +22,8 @@ def calibrate(trials: Sequence[Trial]) -> Calibration:
     strangers = [np.sort(trial.strengths[trial.compared & ~trial.same]) for trial in trials]
     if min(map(len, strangers)) < 2:
         raise VeinError("Calibration needs usable images of at least two identities in each folder.")
-    scale = _MARGIN * max(map(_tail_length, strangers))
+    tails = list(map(_tail_length, strangers))
+    scale = max(_MARGIN * float(np.mean(tails)), _MARGIN_OVER_LONGEST * max(tails))
     location = max(
         np.max(np.quantile(s, 1 - _BOUNDED_RATES) + scale * np.log(_BOUNDED_RATES)) for s in strangers
     )
@@ -43,5 +45,6 @@ def calibrate_by_modality(trials: Sequence[Trial]) -> dict[Modality, Calibration
 
 def _tail_length(ascending: np.ndarray) -> float:
     """The mean excess over a high threshold, which estimates an exponential tail's scale."""
-    tail = ascending[-max(_FEWEST_IN_TAIL, int(_TAIL_SHARE * len(ascending))) :]
+    least = np.clip(_SMALL_SET_SHARE * len(ascending), _FEWEST_IN_TAIL, _ENOUGH_IN_TAIL)
+    tail = ascending[-int(max(least, _TAIL_SHARE * len(ascending))) :]
     return max(float(np.mean(tail[1:] - tail[0])), 0.01)

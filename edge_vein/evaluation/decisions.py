@@ -1,15 +1,18 @@
-"""Puts a trial's templates through the gallery that a door uses: shortlist, ELM and threshold."""
+"""Puts a trial's images through the pipeline that a door uses, with its shortlist, ELM and liveness check."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
-from edge_vein.evaluation.trial import Captures, on_all_cores
+from edge_vein.capture.images import read_grey
+from edge_vein.evaluation.trial import Captures, Trial, on_all_cores
+from edge_vein.imaging.reasons import Unusable
 from edge_vein.inference.bundle import Calibration
 from edge_vein.matching.score import DEFAULT_FALSE_ACCEPT_RATE
 from edge_vein.recognition.gallery import Gallery, Member
-from edge_vein.recognition.ranking import Ranking, rank
+from edge_vein.recognition.pipeline import Evidence, Pipeline
 
 NO_ONE = -1
 
@@ -18,8 +21,8 @@ def enrol(captures: Captures) -> Gallery:
     """Each identity is named by its number. One with no usable image is left out."""
     members = []
     for owner in np.unique(captures.owners):
-        if templates := list(filter(None, captures.only(captures.owners == owner).templates)):
-            members.append(Member(str(owner), templates))
+        if references := list(filter(None, captures.only(captures.owners == owner).references)):
+            members.append(Member(str(owner), references))
     return Gallery.of(members)
 
 
@@ -32,17 +35,29 @@ def is_member(captures: Captures) -> np.ndarray:
     return captures.owners % 2 == 0
 
 
-def rank_each(probes: Captures, gallery: Gallery, calibration: Calibration) -> list[Ranking]:
-    """A refused image ranks no one."""
-    empty = Ranking([], np.empty(0), np.empty(0), 0)
-    return on_all_cores(lambda t: rank(t, gallery, calibration) if t else empty, probes.templates, "decide")
+def examine_each(
+    trial: Trial, gallery: Gallery, calibration: Calibration, read: Callable[[Path], np.ndarray] = read_grey
+) -> list[Evidence]:
+    """Each probe meets a door that has seen no other."""
+    pipeline = Pipeline(trial.dataset.sensor, trial.network, calibration)
+
+    def examine(file: Path) -> Evidence:
+        try:
+            evidence = pipeline.judge(pipeline.sample(read(file)), gallery, DEFAULT_FALSE_ACCEPT_RATE)
+        except Unusable as unusable:
+            return Evidence(unusable.reason)
+        return replace(evidence, sample=None)
+
+    return on_all_cores(examine, trial.probes.files, "decide")
 
 
-def without_elm(rankings: Sequence[Ranking]) -> list[Ranking]:
+def without_elm(evidence: Sequence[Evidence]) -> list[Evidence]:
     """The highest score chooses the name."""
-    return [replace(ranking, votes=ranking.scores) for ranking in rankings]
+    return [
+        replace(e, matches=tuple(sorted(e.matches, key=e.scores.__getitem__, reverse=True))) for e in evidence
+    ]
 
 
-def let_in(rankings: Sequence[Ranking]) -> np.ndarray:
+def let_in(evidence: Sequence[Evidence]) -> np.ndarray:
     """The number of the identity that each decision accepts, or NO_ONE."""
-    return np.array([int(next(iter(each.passing(DEFAULT_FALSE_ACCEPT_RATE)), NO_ONE)) for each in rankings])
+    return np.array([int(each.credential or NO_ONE) for each in evidence])

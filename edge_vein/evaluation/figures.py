@@ -8,9 +8,9 @@ from edge_vein.evaluation.bounds import rate_bounds, share_bounds
 from edge_vein.evaluation.decisions import (
     NO_ONE,
     enrol_half,
+    examine_each,
     is_member,
     let_in,
-    rank_each,
     without_elm,
 )
 from edge_vein.evaluation.rates import REFUSED, error_rates, percent
@@ -22,10 +22,10 @@ _LARGE_SITE = 10_000
 
 
 def figures(trial: Trial, calibration: Calibration) -> dict[str, Any]:
-    rankings = rank_each(trial.probes, enrol_half(trial.enrolled), calibration)
+    evidence = examine_each(trial, enrol_half(trial.enrolled), calibration)
     return score_figures(trial, calibration) | {
-        "half_enrolled": _half_enrolled(trial, let_in(rankings)),
-        "half_enrolled_without_elm": _half_enrolled(trial, let_in(without_elm(rankings))),
+        "half_enrolled": _half_enrolled(trial, let_in(evidence)),
+        "half_enrolled_without_elm": _half_enrolled(trial, let_in(without_elm(evidence))),
     }
 
 

@@ -15,11 +15,10 @@ from edge_vein.capture.dataset import Dataset, person_of
 from edge_vein.capture.images import read_grey
 from edge_vein.capture.sensor import Sensor
 from edge_vein.errors import VeinError
-from edge_vein.imaging.reasons import Unusable
-from edge_vein.imaging.region import Region, find_region
+from edge_vein.imaging.reasons import Reason, Unusable
 from edge_vein.inference.backends import Describer
-from edge_vein.matching.encoder import describe, describe_to_enrol
 from edge_vein.matching.template import Probe, Stack, Template
+from edge_vein.recognition.sample import Reference, read_sample
 
 MAX_IMAGES = 20_000  # every pair is compared, so time and memory grow with the square
 T = TypeVar("T")
@@ -31,7 +30,8 @@ class Captures:
     files: list[Path]
     owners: np.ndarray  # each file's identity, by number
     templates: list[Template | None]  # None where the image was refused
-    refusals: list[str]  # and there, why
+    references: list[Reference | None]  # of those that enrol
+    refusals: list[str]  # why, where an image was refused
 
     @property
     def usable(self) -> np.ndarray:
@@ -40,12 +40,14 @@ class Captures:
     def only(self, kept: np.ndarray) -> "Captures":
         at = np.flatnonzero(kept)
         files, templates = [self.files[i] for i in at], [self.templates[i] for i in at]
-        return Captures(files, self.owners[at], templates, [self.refusals[i] for i in at])
+        references, refusals = [self.references[i] for i in at], [self.refusals[i] for i in at]
+        return Captures(files, self.owners[at], templates, references, refusals)
 
 
 @dataclass(frozen=True)
 class Trial:
     dataset: Dataset
+    network: Describer
     enrolled: Captures
     probes: Captures
     strengths: np.ndarray  # (probe, enrolment image); 0 where either was refused
@@ -81,7 +83,7 @@ class Trial:
             for each in (self.enrolled, self.probes)
         )
         strengths = self.strengths[np.ix_(kept[self.probes.owners], kept[self.enrolled.owners])]
-        return Trial(part, enrolled, probes, strengths)
+        return Trial(part, self.network, enrolled, probes, strengths)
 
 
 def run_trial(dataset: Dataset, network: Describer) -> Trial:
@@ -89,9 +91,9 @@ def run_trial(dataset: Dataset, network: Describer) -> Trial:
     _check(dataset)
     groups = dataset.identities.values()
     firsts = [files[: len(files) // 2] for files in groups]
-    enrolled = read_captures(firsts, dataset.sensor, network, to_template=describe_to_enrol)
+    enrolled = read_captures(firsts, dataset.sensor, network, enrolling=True)
     probes = read_captures([files[len(files) // 2 :] for files in groups], dataset.sensor, network)
-    trial = Trial(dataset, enrolled, probes, np.zeros((len(probes.files), len(enrolled.files))))
+    trial = Trial(dataset, network, enrolled, probes, np.zeros((len(probes.files), len(enrolled.files))))
     if not trial.compared.any():
         raise VeinError(
             f"No usable pair in {dataset.name} ({', '.join(trial.refusals)}). Check its sensor.toml."
@@ -103,24 +105,24 @@ def run_trial(dataset: Dataset, network: Describer) -> Trial:
 
 
 def read_captures(
-    groups: Sequence[Sequence[Path]],
-    sensor: Sensor,
-    network: Describer,
-    read: Callable[[Path], np.ndarray] = read_grey,
-    to_template: Callable[[Region, Describer], Template] = describe,
+    groups: Sequence[Sequence[Path]], sensor: Sensor, network: Describer, *, enrolling: bool = False
 ) -> Captures:
     """`groups` holds each identity's files."""
 
-    def encode(file: Path) -> tuple[Template | None, str]:
+    def encode(file: Path) -> tuple[Template | None, Reference | None, str]:
         try:
-            return to_template(find_region(read(file), sensor), network), ""
+            sample = read_sample(read_grey(file), sensor, network)
         except Unusable as unusable:
-            return None, str(unusable)
+            return None, None, str(unusable)
+        if not enrolling:
+            return sample.template, None, ""
+        if not sample.region.has_veins:
+            return None, None, str(Reason.NO_VEINS)
+        return (reference := sample.reference()).template, reference, ""
 
     files = [file for group in groups for file in group]
     owners = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
-    templates, refusals = zip(*on_all_cores(encode, files, "encode"), strict=True)
-    return Captures(files, owners, list(templates), list(refusals))
+    return Captures(files, owners, *map(list, zip(*on_all_cores(encode, files, "encode"), strict=True)))
 
 
 def _check(dataset: Dataset) -> None:

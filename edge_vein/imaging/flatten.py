@@ -28,15 +28,20 @@ def from_log_light(light: np.ndarray) -> np.ndarray:
 def flatten(pixels: np.ndarray, valid: np.ndarray, *, fixed_rows: bool = True) -> np.ndarray:
     """The network's input: zero where not valid, and of about unit contrast elsewhere."""
     weight = valid.astype(np.float32)
-    detail, padded_weight = _continued(log_light(pixels)), _padded(weight, cv2.BORDER_REFLECT_101)
-    for _ in range(2):  # one pass leaves the curvature of the light
-        detail = (detail - local_mean(detail, 6, padded_weight)) * padded_weight
+    detail = without_light(_continued(log_light(pixels)), 6, _padded(weight, cv2.BORDER_REFLECT_101))
     detail = detail[_PAD:-_PAD, _PAD:-_PAD]
     # What a whole row shares is mostly the sensor and the finger's roundness. A free hand's rows turn with
     # its pose, and subtracting their means would draw streaks that differ in every capture.
     if fixed_rows:
         detail -= 0.8 * weight * detail.sum(1, keepdims=True) / (weight.sum(1, keepdims=True) + 1)
     return np.clip(detail / (local_mean(np.abs(detail), 10, weight) + 1e-3), -5, 5)
+
+
+def without_light(light: np.ndarray, sigma: float, weight: np.ndarray) -> np.ndarray:
+    """What log brightness holds that is finer than `sigma`. It is 0 where the weight is."""
+    for _ in range(2):  # one pass leaves the curvature of the light
+        light = (light - local_mean(light, sigma, weight)) * weight
+    return light
 
 
 def filled(pixels: np.ndarray, inside: np.ndarray) -> np.ndarray:

@@ -6,9 +6,7 @@ import cv2
 import numpy as np
 
 from edge_vein.capture.sensor import Sensor
-from edge_vein.imaging import finger
-from edge_vein.imaging.hand.square import find_square
-from edge_vein.imaging.region import REGION_SHAPES, cut_tissue, prepare, working_frame
+from edge_vein.imaging.region import cut_tissue, prepare
 
 
 def flat_picture(flat: np.ndarray) -> np.ndarray:
@@ -18,15 +16,16 @@ def flat_picture(flat: np.ndarray) -> np.ndarray:
 def stage_pictures(grey: np.ndarray, sensor: Sensor) -> Iterator[tuple[str, np.ndarray]]:
     """Yields the stages in turn, and raises Unusable at the one that refuses the frame."""
     yield "frame", grey
-    if sensor.sees_whole_hand:
-        pose, _ = find_square(grey, sensor.modality, REGION_SHAPES[sensor.modality][0])
-        yield "outline", cv2.polylines(grey.astype(np.uint8), [pose.corners.astype(np.int32)], True, 255, 2)
-    elif sensor.framing == "frame":
-        frame = working_frame(grey, sensor)
-        outline = finger.trace_outline(frame)
-        edges = [np.c_[outline.columns, edge].astype(np.int32) for edge in (outline.top, outline.bottom)]
-        yield "outline", cv2.polylines(frame.astype(np.uint8), edges, False, 255, 2)
     tissue = cut_tissue(grey, sensor)
+    if sensor.framing == "frame":
+        drawn = cv2.polylines(
+            tissue.frame.astype(np.uint8), [tissue.outline.round().astype(np.int32)], True, 255
+        )
+        if sensor.sees_whole_hand:
+            cv2.polylines(
+                drawn, [tissue.places[[0, 0, -1, -1], [0, -1, -1, 0]].round().astype(np.int32)], True, 255, 2
+            )
+        yield "outline", drawn
     yield "region", tissue.pixels
     region = prepare(tissue, sensor)
     yield "flat", flat_picture(region.flat) * region.valid

@@ -1,6 +1,7 @@
-"""From a grey frame to the checked, flattened region that the network reads."""
+"""From a grey frame to the flattened region that the network reads."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -8,13 +9,14 @@ import numpy as np
 from edge_vein.capture.sensor import Sensor
 from edge_vein.imaging import finger, quality
 from edge_vein.imaging.artefacts import asymmetric, clean_tissue
-from edge_vein.imaging.flatten import flatten
-from edge_vein.imaging.hand.square import cut_hand
-from edge_vein.imaging.pattern import check_pattern
+from edge_vein.imaging.flatten import filled, flatten
+from edge_vein.imaging.hand import dorsal, palm
+from edge_vein.imaging.pattern import shows_veins
+from edge_vein.imaging.reasons import Reason
 
-# Templates made one way do not match probes made another, so a change to this package needs a new name.
+# How a region is flattened, which a bundle's network has learnt. How it is found is no concern of a bundle.
 PREPROCESSING = "flat-1"
-REGION_SHAPES = {"finger": (72, 160), "palm": (112, 112), "dorsal": (128, 128)}
+REGION_SHAPES = {"finger": (72, 160), "palm": (palm.SIZE, palm.SIZE), "dorsal": (dorsal.SIZE, dorsal.SIZE)}
 _HAND_FRAME = (288, 384)  # a hand's square is then near the size of its region
 
 
@@ -23,26 +25,40 @@ class Tissue:
     pixels: np.ndarray
     inside: np.ndarray  # which of them show skin
     places: np.ndarray  # where in the working frame each lies, as (x, y)
+    frame: np.ndarray  # the working frame
+    outline: np.ndarray  # points (x, y) of it that lie along the skin's edge, in order
+    advice: Reason | None = None  # what to change if it matches no one
 
     @property
     def levels(self) -> np.ndarray:
         return self.pixels[self.inside]
 
+    @cached_property
+    def skin(self) -> np.ndarray:
+        """255 on the part of the working frame that `inside` covers."""
+        rims, _ = cv2.findContours(self.inside.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+        x, y = max(rims, key=len)[:, 0].T
+        return cv2.fillPoly(
+            np.zeros(self.frame.shape, np.uint8), [self.places[y, x].round().astype(np.int32)], 255
+        )
+
 
 @dataclass(frozen=True)
 class Region:
-    pixels: np.ndarray
+    tissue: Tissue
     valid: np.ndarray  # where the pattern is the person's own
     flat: np.ndarray
     # The same, but a ready-cut region keeps its rows' means. Unlike an unrolled finger's, its rows tilt.
     unstreaked: np.ndarray
-    may_be_reversed: bool = False  # by half a turn
 
-    def reversed(self) -> "Region":
-        pixels, valid, flat, unstreaked = (
-            np.rot90(each, 2).copy() for each in (self.pixels, self.valid, self.flat, self.unstreaked)
-        )
-        return Region(pixels, valid, flat, unstreaked)
+    @property
+    def pixels(self) -> np.ndarray:
+        return self.tissue.pixels
+
+    @cached_property
+    def has_veins(self) -> bool:
+        """Only such a region is enrolled. Any is scored."""
+        return shows_veins(self.pixels, self.tissue.inside)
 
 
 def find_region(grey: np.ndarray, sensor: Sensor) -> Region:
@@ -51,24 +67,29 @@ def find_region(grey: np.ndarray, sensor: Sensor) -> Region:
 
 
 def cut_tissue(grey: np.ndarray, sensor: Sensor) -> Tissue:
-    shape = REGION_SHAPES[sensor.modality]
+    shape, frame = REGION_SHAPES[sensor.modality], working_frame(grey, sensor)
     if sensor.sees_whole_hand:
-        pixels, inside, pose = cut_hand(grey, sensor.modality, shape[0])
-        zoom = np.divide(_HAND_FRAME, grey.shape)[::-1]
-        return Tissue(pixels, inside, ((pose.places(shape[0]) + 0.5) * zoom - 0.5).astype(np.float32))
-    frame = working_frame(grey, sensor)
+        pose, inside, outline, advice = (
+            palm.palm_square if sensor.modality == "palm" else dorsal.back_square
+        )(grey)
+        zoom = np.divide(frame.shape, grey.shape)[::-1]
+        places, outline = (
+            ((each + 0.5) * zoom - 0.5).astype(np.float32) for each in (pose.places(shape[0]), outline)
+        )
+        return Tissue(filled(pose.sample(grey, shape[0]), inside), inside, places, frame, outline, advice)
     if sensor.framing == "roi":
         quality.check_occupied(frame)
-        return Tissue(frame, np.ones(shape, bool), np.indices(shape[::-1], np.float32).T)
-    outline = finger.trace_outline(frame)
-    quality.check_placement(frame, outline)
-    places, columns = finger.cylinder(outline, shape)
+        return Tissue(
+            frame, np.ones(shape, bool), np.indices(shape[::-1], np.float32).T, frame, np.empty((0, 2))
+        )
+    edges = finger.find_edges(frame)
+    places, columns = finger.cylinder(edges, shape)
     pixels = sampled(cv2.GaussianBlur(frame, (5, 5), 0.8), places)
-    return Tissue(pixels, np.broadcast_to(columns, shape), places)
+    return Tissue(pixels, np.broadcast_to(columns, shape), places, frame, edges.points)
 
 
 def sampled(frame: np.ndarray, places: np.ndarray) -> np.ndarray:
-    return cv2.remap(frame, places, None, cv2.INTER_LINEAR)
+    return cv2.remap(frame, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 def prepare(tissue: Tissue, sensor: Sensor) -> Region:
@@ -76,11 +97,8 @@ def prepare(tissue: Tissue, sensor: Sensor) -> Region:
     clean = clean_tissue(tissue.pixels, tissue.inside)
     flat = flatten(tissue.pixels, clean, fixed_rows=not sensor.sees_whole_hand)
     valid = clean & asymmetric(flat)
-    check_pattern(tissue.pixels, tissue.inside, flat, valid, sensor)
     unstreaked = flatten(tissue.pixels, clean, fixed_rows=False) if sensor.framing == "roi" else flat
-    return Region(
-        tissue.pixels, valid, flat, unstreaked, sensor.sees_whole_hand and sensor.modality == "dorsal"
-    )
+    return Region(tissue, valid, flat, unstreaked)
 
 
 def working_frame(grey: np.ndarray, sensor: Sensor) -> np.ndarray:

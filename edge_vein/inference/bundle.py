@@ -19,6 +19,9 @@ MANIFEST = "manifest.json"
 NETWORK = "model.int8.onnx"
 REFERENCES = "references.npz"
 _HASHED = (NETWORK, REFERENCES)
+MATCHER = 2  # the version of matching that gives this release's strengths
+# Strangers' grids are at most so many times as strong as under matcher 1. Vectors match as they did.
+_GRIDS_SINCE_MATCHER_1 = 1.35
 
 
 class Calibration(Settings):
@@ -29,6 +32,9 @@ class Calibration(Settings):
     identities: int = Field(ge=0)
     measured_on: list[str]
 
+    def scaled(self, factor: float) -> "Calibration":
+        return self.model_copy(update={"location": factor * self.location, "scale": factor * self.scale})
+
 
 class Manifest(Settings):
     format: Literal[1] = 1
@@ -36,6 +42,7 @@ class Manifest(Settings):
     modalities: list[Modality]
     preprocessing: str
     template: Literal["grid", "vector"]
+    matcher: int = Field(default=1, ge=1)  # the one that it was calibrated with
     calibration: Calibration  # bounds every modality
     calibration_by_modality: dict[Modality, Calibration] = Field(default_factory=dict)
     trained_on: str
@@ -44,6 +51,14 @@ class Manifest(Settings):
 
     def calibration_for(self, modality: Modality) -> Calibration:
         return self.calibration_by_modality.get(modality, self.calibration)
+
+    def for_this_matcher(self) -> "Manifest":
+        if self.matcher > MATCHER:
+            raise VeinError("The bundle was exported by a later release. Upgrade, or export it again.")
+        factor = _GRIDS_SINCE_MATCHER_1 if (self.matcher, self.template) == (1, "grid") else 1
+        by_modality = {name: each.scaled(factor) for name, each in self.calibration_by_modality.items()}
+        changes = {"calibration": self.calibration.scaled(factor), "calibration_by_modality": by_modality}
+        return self.model_copy(update=changes | {"matcher": MATCHER})
 
 
 @dataclass(frozen=True)
@@ -76,7 +91,7 @@ class Bundle:
             raise VeinError(
                 f"The bundle needs preprocessing {manifest.preprocessing}, and this is {PREPROCESSING}."
             )
-        return cls(manifest, files)
+        return cls(manifest.for_this_matcher(), files)
 
     def reference(self, shape: Shape) -> Reference:
         references = unpack_references(self.files[REFERENCES])

@@ -10,9 +10,8 @@ from numba import types
 from numba.extending import intrinsic
 
 from edge_vein.compiled import compiled
+from edge_vein.matching.parameters import DOUBT_BITS
 
-# Counted as compared but not agreeing, so that a sliver of overlap cannot look significant.
-_DOUBT_BITS = 1000
 # A tally keeps the bits compared in its low half and the net agreement in its high half:
 # the maximum of two tallies is then the better agreement, and brings its own count along.
 # Both fit for grids of up to 1,023 cells that hold a pattern.
@@ -85,7 +84,7 @@ def best_significance(tallies: np.ndarray) -> float:
             np.float32(np.int32(tallies[shift] >> _HALF)),
             np.float32(np.int32(tallies[shift] & _COUNT)),
         )
-        squared = np.float32(agreeing * abs(agreeing) / (compared + np.float32(_DOUBT_BITS)))
+        squared = np.float32(agreeing * abs(agreeing) / (compared + np.float32(DOUBT_BITS)))
         best = max(best, squared.view(np.int32))
     return np.sqrt(np.int32(best).view(np.float32))
 

@@ -2,41 +2,32 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
-from edge_vein.imaging.pattern import symmetry
 from edge_vein.imaging.region import Region
 from edge_vein.inference.backends import Describer
 from edge_vein.inference.inputs import input_of
-from edge_vein.matching import poses
+from edge_vein.matching import parameters, poses
 from edge_vein.matching.grid import Grid
-from edge_vein.matching.template import Template, as_enrolled
+from edge_vein.matching.template import Template
 from edge_vein.matching.vector import Vector
-
-# Between a finger's two sides. Nine real fingers in ten have under 0.25, and the average of many about 0.45.
-_USUAL_SYMMETRY = 0.2
 
 
 def describe(region: Region, network: Describer) -> Template:
     """As a probe."""
-    template = _template(region, network)
-    if not isinstance(template, Grid):
-        return template
-    if region.may_be_reversed and isinstance(turned := _template(region.reversed(), network), Grid):
-        return replace(template, views=template.views + turned.views)
-    if poses.suits(template.rows, template.columns):
+    template = make_template(network.describe(input_of(region, network.reads)), region)
+    if not isinstance(template, Grid) or poses.suits(template.rows, template.columns):
         return template
     # The anatomy that all fingers share is symmetric, so one that shows little else resembles many.
-    excess = max(0, symmetry(region.flat * region.valid, np.flipud) - _USUAL_SYMMETRY)
+    excess = max(0, _symmetry(region.flat * region.valid) - parameters.USUAL_SYMMETRY)
     return replace(template, credit=1 / (1 + excess))
 
 
-def describe_to_enrol(region: Region, network: Describer) -> Template:
-    return as_enrolled(_template(region, network))
-
-
-def _template(region: Region, network: Describer) -> Template:
-    return make_template(network.describe(input_of(region, network.reads)), region)
+def _symmetry(flat: np.ndarray) -> float:
+    """The correlation of a finger's two sides."""
+    smooth = cv2.GaussianBlur(flat, (0, 0), 1.5)
+    return float(np.sum(smooth * smooth[::-1]) / (np.sum(smooth**2) + 1e-12))
 
 
 def make_template(descriptors: np.ndarray, region: Region) -> Template:

@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property
 
 import cv2
 import numpy as np
 
-from edge_vein.matching import align, packing, poses, strips
+from edge_vein.matching import align, packing, parameters, poses, strips
 from edge_vein.matching.sketch import RoughProbe, sketch
 
 CELL_BITS = 32
-_TRUSTED_ABOVE = 0.5  # descriptors have unit variance; weaker ones flip with noise
 _SELF_REACH = (3, 4)
 
 
@@ -22,8 +21,8 @@ class Grid:
     columns: int
     # How much the pattern repeats itself. A few thick veins match by chance more easily.
     redundancy: float
-    # Only a probe has these two. Its cells, with the signs of untrusted bits, each way round that it may lie:
-    views: tuple[np.ndarray, ...] = ()
+    # Only a probe has these two. Its cells, with the signs of untrusted bits:
+    whole: np.ndarray | None = None
     credit: float = 1  # the share of its strengths that counts
 
     @property
@@ -43,14 +42,12 @@ class Grid:
         # The outermost cells see the network's padding, which is the same for everyone.
         seen = np.zeros((rows, columns, 1), bool)
         seen[1:-1, 1:-1, 0] = share[1:-1, 1:-1] > 0.5
-        # What a whole row shares is mostly the sensor.
-        row_means = (descriptors * seen).sum(1, keepdims=True) / np.maximum(seen.sum(1, keepdims=True), 1)
-        centred = descriptors - 0.8 * row_means.astype(np.float32)
-        bits = np.stack([centred > 0, (np.abs(centred) > _TRUSTED_ABOVE) & seen])
+        own = _whitened(_less_neighbours(descriptors, seen), seen)
+        bits = np.stack([own > 0, (np.abs(own) > parameters.TRUSTED_ABOVE) & seen])
         cells = np.packbits(bits.ravel()).view("<u4").reshape(2, rows, columns)
         echoes = align.agreement(align.as_words(cells), align.at_every_shift(cells, _SELF_REACH))
         redundancy = float(np.sum((echoes / max(echoes.max(), 1)) ** 2))
-        return replace(cls.from_cells(cells, redundancy), views=(cells,))
+        return replace(cls.from_cells(cells, redundancy), whole=cells)
 
 
 class Stack:
@@ -70,21 +67,20 @@ class Probe:
 
     def __init__(self, template: Grid) -> None:
         self._search = poses if poses.suits(template.rows, template.columns) else strips
-        self._views = template.views or (template.cells,)
-        self._shifted = [align.at_every_shift(cells, self._search.REACH) for cells in self._views]
+        self._cells = template.cells if template.whole is None else template.whole
+        self._shifted = align.at_every_shift(self._cells, self._search.REACH)
         self._discount = _discount(template) / template.credit
 
     def strengths(self, stack: Stack) -> np.ndarray:
         """About 3 for a stranger and 30 for the owner, whatever the sensor."""
-        best = reduce(np.maximum, (self._search.significance(stack.words, view) for view in self._shifted))
-        return best / (stack.discounts * self._discount)
+        return self._search.significance(stack.words, self._shifted) / (stack.discounts * self._discount)
 
     def likeness(self, sketches: np.ndarray) -> np.ndarray:
-        return reduce(np.maximum, (view.likeness(sketches) for view in self._rough))
+        return self._rough.likeness(sketches)
 
     @cached_property
-    def _rough(self) -> list[RoughProbe]:
-        return [RoughProbe(cells) for cells in self._views]
+    def _rough(self) -> RoughProbe:
+        return RoughProbe(self._cells)
 
 
 def _words(templates: Sequence[Grid]) -> np.ndarray:
@@ -92,6 +88,20 @@ def _words(templates: Sequence[Grid]) -> np.ndarray:
     return packing.unpack([template.packed for template in templates], shape)
 
 
+def _less_neighbours(descriptors: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """Long lines along a finger or hand are the sensor, tendons, or veins that everyone has."""
+    weight, reach = seen.astype(np.float32), (parameters.SHARED_CELLS, 1)
+    shared = cv2.blur(descriptors * weight, reach) / (cv2.blur(weight, reach)[..., None] + np.float32(1e-3))
+    return descriptors - np.float32(parameters.SHARED_ALONG) * shared
+
+
+def _whitened(descriptors: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """With channels that are unrelated and equally strong, so that the commonest lines count for less."""
+    rows = descriptors[seen[..., 0]]
+    variances, axes = np.linalg.eigh(rows.T @ rows / max(len(rows), 1))
+    floor = parameters.WHITENING_FLOOR * variances.mean() + 1e-9
+    return descriptors @ (axes / np.sqrt(np.abs(variances) + floor) @ axes.T)
+
+
 def _discount(template: Grid) -> float:
-    # No credit for a pattern finer than a typical finger's: strangers' palms share creases.
-    return max(1.25, template.redundancy)
+    return max(parameters.LEAST_REDUNDANCY, template.redundancy)

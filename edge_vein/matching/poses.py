@@ -1,4 +1,4 @@
-"""Compares hands' grids at every shift, turn and scale.
+"""Compares hands' grids at every shift, turn, scale and shear.
 
 A small block of cells hardly changes under a small turn or scale; it only moves. So each block is tallied
 once at every shift, and a pose is a sum of those tallies, each read where the pose puts its block.
@@ -12,13 +12,11 @@ import numpy as np
 
 from edge_vein.compiled import compiled
 from edge_vein.matching.align import add_block, best_significance, slip
+from edge_vein.matching.parameters import BLOCK_SLIP, HAND_REACH, SCALES, SHEARS, TURNS
 
-REACH = (9, 9)  # cells across and along the hand, of which a block's own move may take _MOST_MOVE
-_MOST_MOVE = 3
+REACH = HAND_REACH
+_MOST_MOVE = 3  # cells
 _BLOCK = 4
-_SLIP = 45  # agreeing bits that a block pays to sit one cell from its place, as on skin that stretches
-_TURNS = (-15, -10, -5, 0, 5, 10, 15)  # degrees
-_SCALES = (0.92, 1.0, 1.08)
 
 
 def suits(rows: int, columns: int) -> bool:
@@ -31,9 +29,10 @@ def significance(stack: np.ndarray, probe: np.ndarray) -> np.ndarray:
     return _search(stack, probe, _steps(stack.shape[3]))
 
 
-def moves(places: np.ndarray, poses: Iterable[tuple[float, float]]) -> np.ndarray:
+def moves(places: np.ndarray, poses: Iterable[tuple[float, float, float]]) -> np.ndarray:
     """(down or right, pose, place), in whole cells. Places are x + iy from the grid's middle."""
-    moved = np.outer([scale * np.exp(1j * np.radians(degrees)) - 1 for degrees, scale in poses], places)
+    degrees, scales, shears = np.array(list(poses)).T
+    moved = np.outer(scales * np.exp(1j * np.radians(degrees)) - 1, places) + np.outer(shears, places.imag)
     return np.clip(np.round([moved.imag, moved.real]), -_MOST_MOVE, _MOST_MOVE).astype(np.int64)
 
 
@@ -41,7 +40,7 @@ def moves(places: np.ndarray, poses: Iterable[tuple[float, float]]) -> np.ndarra
 def _steps(side: int) -> np.ndarray:
     """(pose, block): where among a tally's shifts the block's first is read."""
     y, x = np.mgrid[:side:_BLOCK, :side:_BLOCK] + (_BLOCK - side) / 2
-    down, right = moves(x + 1j * y, product(_TURNS, _SCALES)) + _MOST_MOVE
+    down, right = moves(x + 1j * y, product(TURNS, SCALES, SHEARS)) + _MOST_MOVE
     return (down * (2 * REACH[1] + 1) + right).astype(np.uint64)
 
 
@@ -59,7 +58,7 @@ def _search(stack: np.ndarray, probe: np.ndarray, steps: np.ndarray) -> np.ndarr
             top, left = divmod(block, side // _BLOCK)
             tallies[:] = 0
             if add_block(words, probe, 2 * left, _BLOCK * top, _BLOCK * (top + 1), tallies[:shifts]):
-                slip(tallies[:shifts], width, _SLIP, _SLIP, scratch)
+                slip(tallies[:shifts], width, BLOCK_SLIP, BLOCK_SLIP, scratch)
                 for pose in range(len(steps)):
                     step = steps[pose, block]
                     for shift in range(np.uint64(totals.shape[1])):

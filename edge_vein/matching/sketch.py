@@ -74,7 +74,7 @@ def _plan(rows: int, columns: int) -> _Plan:
     tiles = corners + np.ravel_multi_index(tuple(np.indices(_TILE)), (rows, columns)).ravel()
     y, x = np.indices((rows, columns)).reshape(2, -1)
     middles = (x - x.mean() + 1j * (y - y.mean()))[tiles].mean((1, 2))
-    moves = poses.moves(middles, tried)
+    moves = poses.moves(middles, [(*pose, 0) for pose in tried])
     down, right = moves - moves.min((1, 2), keepdims=True)
     padded, width = (rows + 2 * reach[0], columns + 2 * reach[1]), 2 * reach[1] + 1
     noise = np.random.default_rng(0).integers(2**32, size=padded, dtype=np.uint32)

@@ -4,13 +4,9 @@ import numpy as np
 
 from edge_vein.compiled import compiled
 from edge_vein.matching.align import add_block, best_significance, slip, spread
+from edge_vein.matching.parameters import DRIFTS, FINGER_REACH, SLIP_ACROSS, SLIP_ALONG, SPREAD
 
-REACH = (8, 13)  # cells across and along: a roll of 55 degrees, or a third of a finger's length
-# In agreeing bits, what it costs to sit one cell from the neighbouring strip, or the strip's other half.
-_SLIP_ACROSS, _SLIP_ALONG, _SPREAD = 30, 45, 30
-# A finger that lifts or tips looks longer or shorter. Each drift is in cells a strip, with what it is worth.
-# The worths also hold strangers at the strengths that stored calibrations expect.
-_DRIFTS = ((0.0, 0.95), (0.5, 0.9), (-0.5, 0.9))
+REACH = FINGER_REACH
 _MOST_DRIFT = 2  # cells, at either end
 
 
@@ -22,7 +18,7 @@ def significance(stack: np.ndarray, probe: np.ndarray) -> np.ndarray:
     shifts = (probe.shape[2] - rows + 1) * width
     upper, lower, scratch = np.empty(shifts, np.int32), np.empty(shifts, np.int32), np.empty(shifts, np.int32)
     strip = np.zeros(shifts + 2 * _MOST_DRIFT, np.int32)
-    totals = np.empty((len(_DRIFTS), shifts), np.int32)
+    totals = np.empty((len(DRIFTS), shifts), np.int32)
     best = np.zeros(len(stack))
     for i, words in enumerate(stack):
         totals[:] = 0
@@ -30,13 +26,13 @@ def significance(stack: np.ndarray, probe: np.ndarray) -> np.ndarray:
             upper[:], lower[:] = 0, 0
             add_block(words, probe, 2 * number, 0, rows // 2, upper)
             add_block(words, probe, 2 * number, rows // 2, rows, lower)
-            spread(upper, lower, width, _SPREAD, strip[_MOST_DRIFT:-_MOST_DRIFT])
-            for way, (drift, _) in enumerate(_DRIFTS):
+            spread(upper, lower, width, SPREAD, strip[_MOST_DRIFT:-_MOST_DRIFT])
+            for way, drift in enumerate(DRIFTS):
                 total = totals[way]
                 moved = strip[_MOST_DRIFT + round(drift * (number - (strips - 1) / 2)) :]
-                slip(total, width, _SLIP_ACROSS, _SLIP_ALONG, scratch)
+                slip(total, width, SLIP_ACROSS, SLIP_ALONG, scratch)
                 for shift in range(shifts):
                     total[shift] += moved[shift]
-        for way, (_, worth) in enumerate(_DRIFTS):
-            best[i] = max(best[i], worth * best_significance(totals[way]))
+        for way in range(len(DRIFTS)):
+            best[i] = max(best[i], best_significance(totals[way]))
     return best

@@ -39,7 +39,7 @@ class Probe:
 
 def as_enrolled(template: Template) -> Template:
     """Without what only a probe has."""
-    return replace(template, views=(), credit=1) if isinstance(template, grid.Grid) else template
+    return replace(template, whole=None, credit=1) if isinstance(template, grid.Grid) else template
 
 
 def load_loops(template: Template) -> None:

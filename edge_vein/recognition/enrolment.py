@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from os import PathLike
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -11,24 +12,25 @@ import numpy as np
 from edge_vein.capture.images import Image, to_jpeg
 from edge_vein.capture.sensor import Sensor
 from edge_vein.errors import EnrollmentError
-from edge_vein.imaging.reasons import Unusable
+from edge_vein.imaging.reasons import Reason, Unusable
 from edge_vein.matching.score import score, threshold
 from edge_vein.matching.template import Probe, Stack, Template, as_enrolled
 from edge_vein.recognition.gallery import Gallery
-from edge_vein.recognition.pipeline import Pipeline, Sample
+from edge_vein.recognition.parameters import ODD_IMAGE_RATE
+from edge_vein.recognition.pipeline import Pipeline
 from edge_vein.recognition.ranking import rank
+from edge_vein.recognition.sample import Reference, Sample
 
 MAX_ENROLMENT_IMAGES = 1000
 MAX_CAPTURES = 32
-_ODD_IMAGE_RATE = 1e-3  # the most that another finger's image has of passing for one of the rest
 # A little more than the region finders read. A hand's square is a small part of its frame.
 _KEPT_SIDE, _KEPT_SIDE_FOR_HANDS = 400, 832
 
 
 @dataclass(frozen=True)
 class Capture:
-    template: Template
-    frame: bytes  # a JPEG, from which `Pipeline.template_of` can make the template again
+    reference: Reference
+    frame: bytes  # a JPEG, from which `Pipeline.reference_of` can make the reference again
 
 
 @dataclass(frozen=True)
@@ -38,31 +40,39 @@ class Enrolment:
     already_enrolled: list[str]  # the credentials that are this same finger
 
 
+class _Candidate(NamedTuple):
+    name: str
+    capture: Capture
+    probe: Template
+    matches: tuple[str, ...]
+
+
 def choose_captures(
     pipeline: Pipeline, images: Iterable[Image | Sample] | Image, gallery: Gallery, false_accept_rate: float
 ) -> Enrolment:
     """Raises EnrollmentError unless most of the usable images are of one finger."""
-    usable, left_out = _usable(pipeline, images)
+    given = list(islice(_each(images), MAX_ENROLMENT_IMAGES + 1))
+    check_image_count(len(given))
+    usable, left_out = _usable(pipeline, given, gallery, false_accept_rate / min(len(given), MAX_CAPTURES))
     if not usable:
         raise EnrollmentError(f"No image is usable ({'; '.join(left_out)}).")
-    names, probes, frames = zip(*usable, strict=True)
-    kept, part = _largest_group(pipeline, probes), pipeline.sensor.part
-    if 2 * len(kept) <= len(usable):
+    group, part = _largest_group(pipeline, [each.probe for each in usable]), pipeline.sensor.part
+    if 2 * len(group) <= len(usable):
         raise EnrollmentError(f"The images do not show one {part}. Use the same {part} throughout.")
-    left_out += [f"{name}: not the same {part} as the rest" for i, name in enumerate(names) if i not in kept]
+    odd, kept = [each for i, each in enumerate(usable) if i not in group], [usable[i] for i in group]
     return Enrolment(
-        [Capture(as_enrolled(probes[i]), frames[i]) for i in kept],
-        left_out,
-        same_fingers(pipeline, [probes[i] for i in kept], gallery, false_accept_rate),
+        [each.capture for each in kept],
+        left_out + [f"{each.name}: not the same {part} as the rest" for each in odd],
+        list(dict.fromkeys(id for each in kept for id in each.matches)),
     )
 
 
 def same_fingers(
-    pipeline: Pipeline, templates: Sequence[Template], gallery: Gallery, false_accept_rate: float
+    pipeline: Pipeline, references: Sequence[Reference], gallery: Gallery, false_accept_rate: float
 ) -> list[str]:
-    """The credentials that these templates would get in as. A member of the gallery finds itself too."""
-    rankings = (rank(template, gallery, pipeline.calibration) for template in templates)
-    rate = false_accept_rate / len(templates)
+    """The credentials that these captures match. A member of the gallery finds itself too."""
+    rankings = (rank(each.template, gallery, pipeline.calibration) for each in references)
+    rate = false_accept_rate / len(references)
     return list(dict.fromkeys(id for ranking in rankings for id in ranking.passing(rate)))
 
 
@@ -78,17 +88,22 @@ def kept_frame(grey: np.ndarray, sensor: Sensor) -> bytes:
 
 
 def _usable(
-    pipeline: Pipeline, images: Iterable[Image | Sample] | Image
-) -> tuple[list[tuple[str, Template, bytes]], list[str]]:
-    given = list(islice(_each(images), MAX_ENROLMENT_IMAGES + 1))
-    check_image_count(len(given))
+    pipeline: Pipeline, images: Sequence[Image | Sample], gallery: Gallery, false_accept_rate: float
+) -> tuple[list[_Candidate], list[str]]:
     usable, refusals = {}, []
-    for number, image in enumerate(given, 1):
+    for number, image in enumerate(images, 1):
         name = str(image) if isinstance(image, str | PathLike) else f"image {number}"
         try:
             sample = image if isinstance(image, Sample) else pipeline.sample(image)
-            frame = kept_frame(sample.grey, pipeline.sensor)
-            usable[frame] = name, sample.template, frame  # keyed by content, so that a repeat adds nothing
+            if not sample.region.has_veins:
+                raise Unusable(Reason.NO_VEINS)
+            if pipeline.liveness.suspects(sample.material, gallery):
+                raise Unusable(Reason.SUSPECTED_FAKE)
+            capture = Capture(sample.reference(), kept_frame(sample.grey, pipeline.sensor))
+            matches = pipeline.match(sample, gallery, false_accept_rate).matches
+            # Keyed by content, so that a repeat adds nothing.
+            usable[capture.frame] = _Candidate(name, capture, sample.template, matches)
+            pipeline.window.learn(sample)
         except Unusable as unusable:
             refusals.append(f"{name}: {unusable}")
         except OSError as error:
@@ -102,7 +117,7 @@ def _largest_group(pipeline: Pipeline, probes: Sequence[Template]) -> list[int]:
     """A finger rolled one way may not match itself rolled the other, so a chain of matches is enough."""
     stack = Stack([as_enrolled(probe) for probe in probes])
     scores = score(np.array([Probe(probe).strengths(stack) for probe in probes]), 1, pipeline.calibration)
-    alike = (np.maximum(scores, scores.T) >= threshold(_ODD_IMAGE_RATE, len(probes) - 1)) | np.eye(
+    alike = (np.maximum(scores, scores.T) >= threshold(ODD_IMAGE_RATE, len(probes) - 1)) | np.eye(
         len(probes), dtype=bool
     )
     linked = np.linalg.matrix_power(alike, len(probes))

@@ -3,13 +3,16 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import count
+from itertools import count, islice
 
 import numpy as np
 
+from edge_vein.imaging.material import Material
 from edge_vein.matching import elm
 from edge_vein.matching.cores import shared_out
 from edge_vein.matching.template import Probe, Stack, Template, sketches
+from edge_vein.recognition.parameters import MOST_PEOPLE
+from edge_vein.recognition.sample import Origin, Reference
 
 BLOCK_SIZE = 16
 
@@ -17,7 +20,11 @@ BLOCK_SIZE = 16
 @dataclass(frozen=True, slots=True)
 class Member:
     id: str
-    templates: Sequence[Template]  # at least one
+    references: Sequence[Reference]  # at least one
+
+    @property
+    def templates(self) -> list[Template]:
+        return [reference.template for reference in self.references]
 
 
 class Block:
@@ -48,11 +55,22 @@ class Gallery:
     @cached_property
     def captures(self) -> np.ndarray:
         """How many each member has."""
-        return np.array([len(member.templates) for member in self.members], int)
+        return np.array([len(member.references) for member in self.members], int)
 
     @cached_property
     def block_of(self) -> dict[str, int]:
         return {member.id: number for number, block in self.blocks.items() for member in block.members}
+
+    @cached_property
+    def materials(self) -> list[Material]:
+        """Of a capture each from some of the members that this sensor took."""
+        firsts = (member.references[0] for member in reversed(self.members))
+        return list(
+            islice((each.material for each in firsts if each.origin is Origin.THIS_SENSOR), MOST_PEOPLE)
+        )
+
+    def member(self, id: str) -> Member:
+        return next(member for member in self.blocks[self.block_of[id]].members if member.id == id)
 
     def with_member(self, member: Member) -> "Gallery":
         blocks = self.blocks

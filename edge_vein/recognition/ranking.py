@@ -12,11 +12,9 @@ from edge_vein.matching.cores import shared_out
 from edge_vein.matching.score import score, threshold
 from edge_vein.matching.template import Probe, Stack, Template
 from edge_vein.recognition.gallery import Gallery
+from edge_vein.recognition.parameters import FAVOURITES, SHORTEST_LIST, SHORTLIST_SHARE, SURELY_THE_SAME
 
-_SHORTEST_LIST, SHORTLIST_SHARE = 20, 0.015
-_FAVOURITES = 3
 _MATCHED_AT_ONCE = 8  # members
-_SURELY_THE_SAME = 12  # strengths run from about 3 for a stranger to 30 for the owner
 
 
 @dataclass(frozen=True)
@@ -41,8 +39,8 @@ def rank(
 ) -> Ranking:
     """Scores those in `among`, or else a shortlist."""
     probe = Probe(template)
-    if among is None and len(gallery.ids) > _FAVOURITES:
-        listed = shortlist(probe, gallery, _SHORTEST_LIST + int(SHORTLIST_SHARE * len(gallery.ids)))
+    if among is None and len(gallery.ids) > FAVOURITES:
+        listed = shortlist(probe, gallery, SHORTEST_LIST + int(SHORTLIST_SHARE * len(gallery.ids)))
         strengths = _until_the_owner(probe, gallery, listed)
     else:
         listed = np.flatnonzero([among is None or id in among for id in gallery.ids])
@@ -60,10 +58,10 @@ def shortlist(probe: Probe, gallery: Gallery, length: int) -> np.ndarray:
 
 def _until_the_owner(probe: Probe, gallery: Gallery, listed: np.ndarray) -> np.ndarray:
     """Once the favourites hold the owner, and end with a stranger, the rest of the list is strangers too."""
-    favourites = _best_strengths(probe, gallery, listed[:_FAVOURITES])
-    if favourites.max() > _SURELY_THE_SAME > favourites[-1]:
+    favourites = _best_strengths(probe, gallery, listed[:FAVOURITES])
+    if favourites.max() > SURELY_THE_SAME > favourites[-1]:
         return favourites
-    return np.append(favourites, _best_strengths(probe, gallery, listed[_FAVOURITES:]))
+    return np.append(favourites, _best_strengths(probe, gallery, listed[FAVOURITES:]))
 
 
 def _best_strengths(probe: Probe, gallery: Gallery, places: np.ndarray) -> np.ndarray:
@@ -84,7 +82,7 @@ def _votes(ids: list[str], strengths: np.ndarray, gallery: Gallery) -> np.ndarra
     """Only the blocks of the strongest are asked. A stranger's vote is about 0 in any case."""
     found = dict(zip(ids, strengths, strict=True))
     votes: dict[str, float] = {}
-    for number in {gallery.block_of[ids[i]] for i in np.argsort(-strengths)[:_FAVOURITES]}:
+    for number in {gallery.block_of[ids[i]] for i in np.argsort(-strengths)[:FAVOURITES]}:
         own = [member.id for member in gallery.blocks[number].members]
         outputs = elm.outputs(np.array([found.get(id, 0) for id in own]), gallery.blocks[number].head)
         votes.update(zip(own, outputs, strict=True))

@@ -48,6 +48,7 @@ class Kind(str, Enum):
     MODEL = "model changed"
     SENSOR_LENT = "sensor lent"
     SENSOR_RETURNED = "sensor returned"
+    RELEARNT = "sensor learnt afresh"
     CLOCK = "clock accepted"
 
     def __str__(self) -> str:

@@ -136,6 +136,7 @@ class Store(Database):
         if not self.door:
             raise self.lost("its door's id")
         self._latest = float(self.local("changed at") or 0)
+        self.sensor_since = float(self.local("sensor since") or 0)  # when its camera was last changed
 
     def documents(self) -> Iterator[StoredDocument]:
         for kind, id, revision, sealed in self.db.execute("SELECT * FROM documents").fetchall():

@@ -6,6 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from edge_vein.imaging.reasons import Reason
 from edge_vein.imaging.region import Region
 from edge_vein.recognition.pipeline import Evidence
 
@@ -15,6 +16,7 @@ _STILL_FRAMES = (1, 4, 10)
 FRAMES_SCORED = len(_STILL_FRAMES)
 _STILL_ABOVE = 0.9
 _PATIENCE = 12  # a trembling finger is scored anyway, after this many times as long
+_ALARMING = (Reason.SUSPECTED_FAKE, Reason.DIRTY_WINDOW)
 
 
 def likeness(first: Region, second: Region) -> float:
@@ -32,7 +34,9 @@ class Attempt:
 
     @property
     def complete(self) -> bool:
-        return len(self._scored) == FRAMES_SCORED or any(each.matches for each in self._scored)
+        return len(self._scored) == FRAMES_SCORED or any(
+            each.matches or each.reason is Reason.SUSPECTED_FAKE for each in self._scored
+        )
 
     def offer(self, frame: np.ndarray, region: Region, *, light_changing: bool) -> None:
         self._frames_waited += 1
@@ -49,7 +53,7 @@ class Attempt:
         """The best evidence so far, with the best sample to enrol from."""
         if not self._scored:
             return None
-        best = max(self._scored, key=lambda each: (bool(each.matches), each.score))
+        best = max(self._scored, key=lambda each: (bool(each.matches), each.reason in _ALARMING, each.score))
         samples = [each.sample for each in self._scored if each.sample]
         # Signal over shot noise grows with the area seen and the light on it.
         return replace(best, sample=max(samples, key=lambda s: np.sum(s.region.pixels * s.region.valid)))

@@ -12,7 +12,7 @@ from edge_vein.directory.enrolment import NewFinger, enrol
 from edge_vein.directory.operations.at_sensor import Enrolment
 from edge_vein.directory.operations.people import remove_presented_finger
 from edge_vein.errors import EnrollmentError, VeinError
-from edge_vein.recognition.pipeline import Sample
+from edge_vein.recognition.sample import Sample
 from vein_bridge.panel import Signal
 
 _VIA = "button"

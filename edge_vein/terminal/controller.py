@@ -10,6 +10,7 @@ from edge_vein.capture.sensor import Sensor
 from edge_vein.directory.controller import Controller
 from edge_vein.directory.directory import Directory
 from edge_vein.directory.operations.model import check_calibration
+from edge_vein.directory.operations.sensor import save_entries
 from edge_vein.errors import StoreError, VeinError, WrongSetup
 from edge_vein.storage.setup import Setup, load_model, same_model
 from edge_vein.storage.state import has_been_used, keep_reserve, open_store
@@ -65,6 +66,7 @@ class DaemonController(Controller):
                 return
             with suppress(StoreError):
                 self.opened.save_unsaved()
+            save_entries(self.opened)
         unsaved = "A restriction is in force, but a restart would undo it. Make room on the disk."
         self.set_fault("saving", unsaved if self.opened.unsaved else None)
 

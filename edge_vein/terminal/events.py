@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from edge_vein.access.verdict import Verdict
-from edge_vein.recognition.pipeline import Sample
+from edge_vein.recognition.sample import Sample
 from vein_bridge.panel import Signal
 
 

@@ -41,6 +41,8 @@ class Exposure:
         if unusable.present:
             steps = {Reason.TOO_DARK: _LARGEST_STEP, Reason.TOO_BRIGHT: 1 / _LARGEST_STEP}
             self._aim(self._gain * steps.get(unusable.reason, 1))
+        elif unusable.reason is Reason.TOO_BRIGHT and self._gain == _RESTING_GAIN / 5:
+            self._aim(self._gain / 5)
         else:  # a very thick or thin finger can look like an empty sensor, so other gains are tried in turn
             self._aim(self._gain if self.changing else next(self._search))
 

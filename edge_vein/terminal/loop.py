@@ -36,6 +36,7 @@ from vein_bridge.cards import Card
 from vein_bridge.panel import Input, Panel, PanelFault, PanelStarting, Pin, Signal
 
 _LIFT_FIRST = "lift it first"
+_DIRTY = "Marks on the sensor are keeping people out: clean the window. The next presentation checks it."
 log = logging.getLogger("edge-vein")
 
 
@@ -207,6 +208,7 @@ class Terminal:
         wanted = reader.is_new(frame) and all_else_works and not self._faults
         if wanted and (evidence := reader.see(frame)):
             log.info("%s, score %.1f", evidence.reason, evidence.score)
+            self._controller.set_fault("window", _DIRTY if self._matcher.pipeline.window.dirty else None)
             if watched:
                 watched.advice = str(evidence.reason) if evidence.reason.try_again else ""
             self._watch("panel", partial(self._present, evidence, read_at))

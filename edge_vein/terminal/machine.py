@@ -5,7 +5,7 @@ import math
 from edge_vein.access.situation import Claim, Mode
 from edge_vein.access.verdict import Outcome, Verdict
 from edge_vein.directory.operations.at_sensor import PLACEMENTS
-from edge_vein.recognition.pipeline import Sample
+from edge_vein.recognition.sample import Sample
 from edge_vein.terminal.events import (
     Action,
     Authorised,
@@ -88,7 +88,8 @@ class Machine:
                 self.claim = verdict.claim
                 prompt = Signal.SHOW_VEIN if verdict.outcome is Outcome.NEEDS_VEIN else Signal.ENTER_PIN
                 return self._await(Mode.READY, prompt, now)
-            case Outcome.TRY_AGAIN:
+            case Outcome.TRY_AGAIN if self._failures + verdict.guess < FAILURES_BEFORE_PAUSE:
+                self._failures += verdict.guess
                 return [Signal.TRY_AGAIN]
             case Outcome.AUTHORISED:
                 return self._await(*_ONCE_AUTHORISED[self.mode], now)

@@ -8,6 +8,7 @@ from edge_vein.imaging.reasons import Reason, Unusable
 from edge_vein.imaging.region import Region, cut_tissue, prepare
 from edge_vein.recognition.gallery import Gallery
 from edge_vein.recognition.pipeline import Evidence, Pipeline
+from edge_vein.recognition.sample import read_sample
 from edge_vein.terminal.attempt import FRAMES_SCORED, Attempt, likeness
 from edge_vein.terminal.exposure import Exposure
 from edge_vein.terminal.repeats import Repeats
@@ -38,6 +39,7 @@ class Reader:
         self._last_decided: Region | None = None
         self._empty_frames = self._veinless_frames = 0 if live else _DROPOUT_FRAMES
         self._bad_frames, self._last_reason = 0, Reason.NO_FINGER
+        self._arrived = False  # whether the outline has been seen empty since the last decision
 
     @property
     def idle(self) -> bool:
@@ -63,6 +65,13 @@ class Reader:
         return not (self._repeats and self._repeats.seen(frame))
 
     def see(self, frame: np.ndarray) -> Evidence | None:
+        if evidence := self._see(frame):
+            self._pipeline.learn(evidence)
+        elif self._empty_frames == _EMPTY_FRAMES_FOR_LIFT:
+            self._pipeline.window.learn_empty(frame)
+        return evidence
+
+    def _see(self, frame: np.ndarray) -> Evidence | None:
         try:
             tissue = cut_tissue(frame, self._pipeline.sensor)
         except Unusable as unusable:
@@ -74,14 +83,21 @@ class Reader:
         if self._attempt:  # after a decision the exposure stays, so that no change of it passes for a lift
             self.exposure.see_tissue(tissue.levels)
         try:
-            return self._with_veins(frame, prepare(tissue, self._pipeline.sensor))
+            region = prepare(tissue, self._pipeline.sensor)
         except Unusable as unusable:
             return self._without_veins(unusable)
+        # Skin that shows no veins is scored if it has just arrived. Otherwise it is the empty sensor itself.
+        if (self._arrived and self._attempt) or region.has_veins:
+            return self._with_veins(frame, region)
+        return self._without_veins(
+            Unusable(Reason.NO_VEINS, present=self._pipeline.sensor.framing == "frame")
+        )
 
     def _examine(self, frame: np.ndarray, region: Region) -> Evidence:
         # Each frame gives a stranger another chance, so each gets a share of the false-accept rate.
         rate = self._false_accept_rate / FRAMES_SCORED
-        return self._pipeline.judge(self._pipeline.sample(frame, region), self._gallery(), rate)
+        sample = read_sample(frame, self._pipeline.sensor, self._pipeline.network, region)
+        return self._pipeline.judge(sample, self._gallery(), rate)
 
     def _with_veins(self, frame: np.ndarray, region: Region) -> Evidence | None:
         if self._repeats:
@@ -95,7 +111,7 @@ class Reader:
             self._attempt.offer(frame, region, light_changing=self.exposure.changing)
             outcome = self._attempt.outcome() if self._attempt.complete else None
         if outcome or not self._attempt:
-            self._attempt, self._last_decided = None, region
+            self._attempt, self._last_decided, self._arrived = None, region, False
         return outcome
 
     def _without_veins(self, unusable: Unusable) -> Evidence | None:
@@ -113,6 +129,8 @@ class Reader:
         gave_up = emptied and 1 < self._bad_frames < _BAD_FRAMES_FOR_ADVICE
         if emptied:
             self._bad_frames = 0
+        if self._empty_frames >= _EMPTY_FRAMES_FOR_LIFT:
+            self._arrived = self._pipeline.sensor.framing == "frame"
         if self._attempt and (waited or gave_up):
             return Evidence(self._last_reason)
         return outcome

@@ -43,6 +43,5 @@ The thresholds were fitted to these same identities, so expect more errors on ot
 ## Limits
 
 - The figures hold for these sets' sensors and people. Measure your own with `edge-vein evaluate`.
-- Printed or artificial fingers and hands have not been tested.
 - Weights trained on real people derive from their biometrics, and the terms of those sets apply to them.
 """

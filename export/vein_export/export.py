@@ -7,7 +7,7 @@ from edge_vein.capture.dataset import Dataset
 from edge_vein.evaluation.calibrate import calibrate, calibrate_by_modality
 from edge_vein.evaluation.trial import run_trial
 from edge_vein.imaging.region import PREPROCESSING
-from edge_vein.inference.bundle import Manifest
+from edge_vein.inference.bundle import MATCHER, Manifest
 from edge_vein.inference.network import Network
 from vein_export.card import model_card
 from vein_export.convert import to_onnx
@@ -42,6 +42,7 @@ def export(run: Run, bundle: Path, calibration_sets: Sequence[Dataset] = ()) -> 
         modalities=sorted({dataset.sensor.modality for dataset in strangers}),
         preprocessing=PREPROCESSING,
         template=METHODS[recipe.method].template,
+        matcher=MATCHER,
         calibration=calibrate(trials),
         calibration_by_modality=calibrate_by_modality(trials),
         trained_on=trained_on(recipe),

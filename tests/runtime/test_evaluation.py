@@ -9,7 +9,6 @@ from edge_vein import Recognizer
 from edge_vein.capture.dataset import Dataset
 from edge_vein.cli.main import main
 from edge_vein.evaluation.bounds import rate_bounds, share_bounds
-from edge_vein.evaluation.decisions import at_one_site
 from edge_vein.evaluation.figures import figures as figures_of
 from edge_vein.evaluation.figures import identity_scores
 from edge_vein.evaluation.rates import REFUSED, error_rates
@@ -72,8 +71,9 @@ def test_evaluation_scores_as_the_recognizer_does(finger_folder, finger_files, s
         for number, files in enumerate(finger_files):
             recognizer.enroll(str(number), files[:3])
         scores = recognizer.scores(finger_files[0][3])
-    site = at_one_site(trial, recognizer.calibration)
-    assert list(scores.values()) == pytest.approx(identity_scores(site, recognizer.calibration)[0])
+    assert list(scores.values()) == pytest.approx(
+        identity_scores(trial, bundle.manifest.calibration_for("finger"))[0]
+    )
 
 
 def test_identity_that_cannot_enrol_counts_as_a_miss_and_shows_in_the_report(finger_folder, tmp_path, capsys):
@@ -101,13 +101,17 @@ def test_identity_that_cannot_enrol_counts_as_a_miss_and_shows_in_the_report(fin
         ("polyu-palm", 0.1, 1),
         ("casia-palm", 2, 6),
         ("wilches-dorsal", 2, 6),
+        ("vera", 2, 4),
+        ("utfvp", 0.1, 1),
+        ("bosphorus-dorsal", 2, 6),
+        ("small-scut-palm", 2, 7),
     ],
 )
 def test_shipped_bundle_keeps_its_promises_on_real_people(data, capsys, name, eer, refused):
     figures = evaluate(capsys, data / name)
     half, one = figures["half_enrolled"], figures["one_enrolled"]
     assert figures["pair"]["eer_percent"] <= eer
-    assert sum(figures["unusable"].values()) <= 0.01 * figures["images"]
+    assert sum(figures["unusable"].values()) <= 0.002 * figures["images"]
     assert figures["enrolled"]["fnmr_percent_at_1e-4"] <= 6
     assert half["members_refused_percent"] <= refused
     assert half["strangers_let_in"] + half["wrong_names"] <= 1

@@ -12,10 +12,10 @@ from edge_vein.capture.dataset import Dataset
 from edge_vein.capture.images import read_grey
 from edge_vein.cli.main import main
 from edge_vein.imaging.hand.silhouette import find_silhouette
-from edge_vein.storage.records import pack_frame
+from edge_vein.recognition.enrolment import kept_frame
 from edge_vein.synthesis.hands.holder import Holder
 from edge_vein.synthesis.people import captures
-from edge_vein.terminal.reader import Reader
+from reading import named, presentations, reader_of
 
 MEMBERS = 4
 
@@ -38,8 +38,8 @@ def turned(image, degrees, scale=1.0):
     return cv2.warpAffine(image, matrix, (side, side))
 
 
-def on_speckles(image, rng):
-    hand = cv2.resize(find_silhouette(image.astype(np.float32)).mask, image.shape[::-1]) > 0
+def on_speckles(frame, rng):
+    image, hand = frame.pixels, frame.cover > 127
     grain = cv2.GaussianBlur(rng.standard_normal(image.shape), (0, 0), 1)
     speckles = np.median(image[hand]) * (0.4 + 0.25 * grain / grain.std())
     return np.clip(np.where(hand, image, speckles), 0, 255).astype(np.uint8)
@@ -53,7 +53,10 @@ VIEWS = {
     "sleeve": lambda person, rng: person.frame(5, sleeve=True).pixels,
     "turned frame": lambda person, rng: turned(person.frame(4).pixels, rng.uniform(0, 360)),
     "upside down": lambda person, rng: np.rot90(person.frame(4).pixels, 2),
-    "speckles": lambda person, rng: on_speckles(person.frame(4).pixels, rng),
+    "speckles": lambda person, rng: on_speckles(person.frame(4), rng),
+    "bright wall": lambda person, rng: np.where((f := person.frame(4)).cover > 127, f.pixels, 235).astype(
+        "u1"
+    ),
     "small camera": lambda person, rng: cv2.resize(person.frame(4).pixels, (400, 300)),
 }
 
@@ -63,6 +66,15 @@ def test_members_get_in_and_strangers_do_not(door, view):
     (recognizer, people), rng = door, np.random.default_rng(0)
     names = [recognizer.identify(VIEWS[view](person, rng)).identity for person in people]
     assert names == ["0", "1", "2", "3", None, None]
+
+
+def test_closed_fingers_are_scored_and_a_stranger_is_told_to_spread_them(door):
+    recognizer, people = door
+    decisions = [recognizer.identify(person.frame(4, spread=0).pixels) for person in people]
+    assert [decision.identity for decision in decisions] == ["0", "1", "2", "3", None, None]
+    assert decisions[-1].reason == (
+        Reason.SPREAD_FINGERS if recognizer.sensor.modality == "palm" else Reason.NO_MATCH
+    )
 
 
 def test_the_mirror_image_of_a_hand_is_a_stranger(door):
@@ -115,7 +127,7 @@ def test_a_far_hand_can_be_encoded_again_from_its_kept_frame(door):
     recognizer, people = door
     for person in people:
         frame = person.frame(4, distance=1.7, brightness=120).pixels
-        kept = cv2.imdecode(np.frombuffer(pack_frame(frame, recognizer.sensor), "u1"), 0)
+        kept = cv2.imdecode(np.frombuffer(kept_frame(frame, recognizer.sensor), "u1"), 0)
         assert recognizer.identify(kept).try_again == recognizer.identify(frame).try_again
 
 
@@ -138,16 +150,19 @@ def test_a_hand_that_trembles_in_the_air_counts_once_each_time_it_comes(door):
             yield person.frame(number, offset=tuple(offset), angle=rng.normal(90, 1)).pixels
         yield from [person.empty()] * 16
 
-    reader = Reader(recognizer)
     frames = (*visit(people[0], 4), *visit(people[5], 4), *visit(people[0], 5))
-    decisions = [presented.decision for frame in frames if (presented := reader.see(read_grey(frame)))]
-    assert [(d.identity, d.try_again) for d in decisions] == [("0", False), (None, False), ("0", False)]
+    outcomes = presentations(recognizer, frames)
+    assert [(named(recognizer, each), each.reason.try_again) for each in outcomes] == [
+        ("0", False),
+        (None, False),
+        ("0", False),
+    ]
 
 
 def test_an_empty_scene_is_idle(door):
     recognizer, people = door
     for person in people:
-        reader, empty = Reader(recognizer), read_grey(person.empty())
+        reader, empty = reader_of(recognizer), read_grey(person.empty())
         assert not any(reader.see(empty) for _ in range(30)) and reader.idle
 
 

@@ -46,6 +46,9 @@ def test_bad_placement_gets_advice(recognizer, fingers, spoil, reason):
         lambda image: np.where(image < 35, 230, image).astype(np.uint8),  # light leaks around the finger
         lambda image: cv2.warpAffine(image, cv2.getRotationMatrix2D((160, 120), 8, 1), (320, 240)),
         lambda image: cv2.resize(image, (1280, 960)),
+        lambda image: np.where(image < 35, 255 - image, image),
+        lambda image: cv2.resize(image, (160, 120), interpolation=cv2.INTER_AREA),
+        lambda image: image[40:-40],  # the finger nearly fills the frame
     ],
 )
 def test_owner_is_known_in_another_place_light_or_size(recognizer, fingers, change):
@@ -70,13 +73,27 @@ def test_rotate_turns_anticlockwise(state, fingers):
         (Sensor(modality="palm", framing="roi"), (128, 128), False),
     ],
 )
-def test_image_without_veins_is_never_usable(pattern, sensor, shape, on_tube):
+def test_image_without_veins_could_never_enrol(pattern, sensor, shape, on_tube):
     rng = np.random.default_rng(0)
     for _ in range(60):
         image = fakes.picture(rng, pattern, shape, on_tube)
         for form in (image, cv2.imdecode(np.frombuffer(to_jpeg(image), np.uint8), 0)):
-            with pytest.raises(Unusable):
-                find_region(form.astype(np.float32), sensor)
+            with suppress(Unusable):
+                assert not find_region(form.astype(np.float32), sensor).has_veins
+
+
+def test_a_veinless_finger_is_named_as_such(recognizer):
+    tube = fakes.picture(np.random.default_rng(0), fakes.glow, (240, 320), on_tube=True)
+    assert (recognizer.identify(tube).reason, recognizer.scores(tube)) == (Reason.NO_VEINS, {})
+    with pytest.raises(EnrollmentError, match="no vein pattern"):
+        recognizer.enroll("tube", [tube])
+
+
+@pytest.mark.parametrize("modality", ["finger", "dorsal"])
+def test_real_frames_from_unusual_sensors_enrol(data, tmp_path, modality):
+    for number, file in enumerate(sorted((data / "refused" / modality).iterdir())):
+        with Recognizer.open(tmp_path / str(number), Sensor(modality=modality)) as recognizer:
+            assert recognizer.enroll("ada", [file]) == 1
 
 
 def with_artefact(kind, image):

@@ -9,6 +9,7 @@ import pytest
 
 from edge_vein import Recognizer, Sensor
 from edge_vein.cli.main import main
+from edge_vein.imaging.imprint import IMPRINT_BYTES
 from edge_vein.imaging.region import REGION_SHAPES, find_region
 from edge_vein.inference.bundle import MANIFEST, NETWORK, REFERENCES, Bundle, Calibration
 from edge_vein.inference.gpu import open_engine
@@ -16,8 +17,8 @@ from edge_vein.inference.network import Network
 from edge_vein.inference.reference import Reference, pack_references
 from edge_vein.matching.template import Probe, Stack
 from edge_vein.matching.vector import Vector
-from edge_vein.recognition.cache import pack_templates, unpack_templates
-from edge_vein.recognition.pipeline import Pipeline
+from edge_vein.recognition import cache, sample
+from edge_vein.recognition.pipeline import BundlePipeline
 from fake_gpu import FakeGpu
 
 FINGER = REGION_SHAPES["finger"]
@@ -51,7 +52,7 @@ def test_vectors_are_made_from_grey_levels_and_survive_the_store(bundle, state, 
         assert recognizer.enroll("ada", unmoved) == 3
         recognizer.enroll("bo", fingers[1][:1])
         before = recognizer.scores(fingers[1][3])
-    template = Pipeline(Sensor(), Bundle.load(bundle)).sample(fingers[0][0]).template
+    template = BundlePipeline(Sensor(), Bundle.load(bundle)).sample(fingers[0][0]).template
     small = find_region(fingers[0][0].astype(np.float32), Sensor()).pixels.reshape(9, 8, 20, 8).mean((1, 3))
     assert np.corrcoef(template.cells, small.ravel())[0, 1] > 0.9999
     with Recognizer.open(state) as recognizer:
@@ -70,7 +71,10 @@ def test_strength_rises_with_the_cosine_and_stays_finite():
 
 def test_vectors_pack_exactly():
     vectors = [Vector.from_descriptor(row) for row in np.random.default_rng(0).standard_normal((3, 5))]
-    unpacked = unpack_templates(pack_templates(vectors))
+    references = [
+        sample.Reference(each, bytes(IMPRINT_BYTES), bytes(sample.MATERIAL_BYTES), 1) for each in vectors
+    ]
+    unpacked = [each.template for each in cache.unpack_references(cache.pack_references(references))]
     assert [each.cells.tobytes() for each in unpacked] == [each.cells.tobytes() for each in vectors]
 
 

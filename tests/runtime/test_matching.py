@@ -6,13 +6,13 @@ import pytest
 
 from edge_vein.inference.bundle import Calibration
 from edge_vein.matching import align, elm
-from edge_vein.matching.block import Block, Identity
-from edge_vein.matching.cohort import Cohort
 from edge_vein.matching.cores import shared_out
-from edge_vein.matching.gallery import Ranking, rank
 from edge_vein.matching.grid import Grid
 from edge_vein.matching.score import score
 from edge_vein.matching.template import Probe, Stack
+from edge_vein.recognition.gallery import Gallery, Member
+from edge_vein.recognition.ranking import Ranking, rank
+from edge_vein.recognition.sample import Origin, Reference
 
 CALIBRATION = Calibration(location=3, scale=0.8, identities=100, measured_on=[])
 
@@ -23,6 +23,11 @@ def template(descriptors, valid=True):
 
 def strength(first, second):
     return Probe(first).strengths(Stack([second]))[0]
+
+
+def gallery_of(templates):
+    references = (Reference(each, b"", b"", Origin.THIS_SENSOR) for each in templates)
+    return Gallery.of(Member(str(number), [each]) for number, each in enumerate(references))
 
 
 def random_descriptors(seed):
@@ -88,10 +93,10 @@ def test_elm_learns_to_discount_an_identity_that_resembles_others():
 
 def test_elm_chooses_only_among_those_who_pass():
     def decide(scores):
-        return Ranking(["a", "b", "c"], np.array(scores), np.array([0.1, 0.5, 0.9])).decide(1e-4).identity
+        return list(Ranking(["a", "b", "c"], np.array(scores), np.array([0.1, 0.5, 0.9]), 3).passing(1e-4))
 
-    assert decide([9.0, 8.0, 4.4]) == "b"
-    assert decide([4.4, 4.4, 4.4]) is None
+    assert decide([9.0, 8.0, 4.4]) == ["b", "a"]
+    assert decide([4.4, 4.4, 4.4]) == []
 
 
 def hand(descriptors):
@@ -111,22 +116,22 @@ def test_a_hand_is_found_turned_scaled_and_shifted(degrees, scale, shift):
 
 def test_a_hand_with_every_bit_trusted_does_not_overflow():
     full = hand(np.random.default_rng(0).choice(np.float32([-9, 9]), (32, 32, 32)))
-    bits = 30 * 30 * 32
-    assert strength(full, full) == pytest.approx(bits / np.sqrt(bits + 1000) / 1.25**2, rel=0.01)
+    bits = np.unpackbits(full.cells[1].view(np.uint8)).sum()
+    assert bits > 0.97 * 30 * 30 * 32
+    assert strength(full, full) == pytest.approx(bits / np.sqrt(bits + 1000) / 1.15**2, rel=0.01)
 
 
 @pytest.mark.parametrize(("make", "shape"), [(template, (18, 40, 32)), (hand, (32, 32, 32))])
 def test_shortlist_gives_the_decision_and_score_of_a_full_search(make, shape):
     rng = np.random.default_rng(0)
     people = rng.standard_normal((96, *shape), np.float32)
-    members = [Identity(str(number), [make(each)]) for number, each in enumerate(people)]
-    blocks = [Block(members[start : start + 16]) for start in range(0, 96, 16)]
+    gallery = gallery_of(map(make, people))
     for number in rng.choice(96, 12):
         probe = make(np.roll(people[number], rng.integers(-4, 5, 2), (0, 1)) + rng.normal(0, 1.5, shape))
-        quick = rank(probe, blocks, CALIBRATION)
-        full = rank(probe, blocks, CALIBRATION, among=set(quick.names))
-        assert quick.decide(1e-4) == full.decide(1e-4) and full.decide(1e-4).identity == str(number)
-        assert np.count_nonzero(quick.scores) < 40 < np.count_nonzero(full.scores)
+        quick = rank(probe, gallery, CALIBRATION)
+        full = rank(probe, gallery, CALIBRATION, among=set(gallery.ids))
+        assert quick.passing(1e-4) == full.passing(1e-4) and list(full.passing(1e-4)) == [str(number)]
+        assert len(quick.ids) < 40 < len(full.ids)
 
 
 @pytest.mark.parametrize(("along", "across"), [(1.12, 1), (0.89, 1), (1, 1.12), (1, 0.89)])
@@ -149,43 +154,8 @@ def test_packing_keeps_every_trusted_bit(seed):
 
 def test_a_finger_under_more_names_than_are_matched_first_is_scored_under_each():
     people = [random_descriptors(seed if seed > 5 else 0) for seed in range(16)]
-    block = Block([Identity(str(number), [template(each)]) for number, each in enumerate(people)])
-    assert (rank(template(people[0]), [block], CALIBRATION).scores[:6] > 15).all()
-
-
-def site(likeness):
-    """Sixteen identities. The first `len(likeness)` hold that much of a pattern that the probes share."""
-    shares = np.append(likeness, np.zeros(16 - len(likeness)))
-    people = [random_descriptors(seed) + share * random_descriptors(99) for seed, share in enumerate(shares)]
-    return Block([Identity(str(number), [template(each)]) for number, each in enumerate(people)])
-
-
-def test_a_picture_that_resembles_everyone_is_held_back():
-    cohort = Cohort([site([0.9] + [0.15] * 15)], CALIBRATION)
-    ordinary, *others = cohort.capture_gains(np.arange(16))
-    assert ordinary < 0.7 and min(others) > 0.9
-    assert cohort.probe_gain(cohort.sample_strengths(template(random_descriptors(99))))[0] < 0.7
-
-
-def test_a_dim_probe_is_lifted_a_little_and_never_past_the_calibration():
-    block = site([])
-    usual = np.exp(block.fit.levels)
-    assert 1.05 < Cohort([block], CALIBRATION).probe_gain(0.5 * usual)[0] < 1.17
-    strict = Calibration(location=0.1, scale=0.1, identities=100, measured_on=[])
-    assert Cohort([block], strict).probe_gain(0.5 * usual)[0] == 1
-
-
-def test_an_owner_who_matches_weakly_is_not_held_against_themselves():
-    block = Block([Identity(str(seed), [template(random_descriptors(seed))]) for seed in range(3)])
-    usual = np.exp(block.fit.levels)
-    assert Cohort([block], CALIBRATION).probe_gain(np.append(usual[:2], 11))[0] == pytest.approx(1, abs=0.02)
-
-
-def test_one_finger_under_every_name_lifts_no_stranger():
-    twins = Block([Identity(name, [template(random_descriptors(0))]) for name in "abc"])
-    cohort = Cohort([twins], CALIBRATION)
-    assert cohort.probe_gain(cohort.sample_strengths(template(random_descriptors(1))))[0] == 1
-    assert (cohort.capture_gains(np.arange(3)) == 1).all()
+    ranking = rank(template(people[0]), gallery_of(map(template, people)), CALIBRATION)
+    assert sorted(ranking.passing(1e-14)) == list("012345")
 
 
 def test_shared_jobs_keep_their_order_and_their_errors():

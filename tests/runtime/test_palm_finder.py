@@ -2,14 +2,15 @@ import cv2
 import numpy as np
 import pytest
 
+from edge_vein import Sensor
 from edge_vein.capture.dataset import Dataset
 from edge_vein.capture.images import read_grey, to_jpeg
-from edge_vein.imaging.hand import cascade
+from edge_vein.imaging.hand import palm
 from edge_vein.imaging.hand.gaps import Gaps
-from edge_vein.imaging.hand.palm import MARGIN, SIDE, find_gaps, find_palm
+from edge_vein.imaging.hand.palm import MARGIN, SIDE, find_palm
 from edge_vein.imaging.hand.silhouette import find_silhouette
-from edge_vein.imaging.hand.valleys import trace_gaps
 from edge_vein.imaging.reasons import Reason, Unusable
+from edge_vein.imaging.region import find_region
 from edge_vein.synthesis.fields import smooth_noise
 from edge_vein.synthesis.hands.holder import Holder
 
@@ -25,6 +26,10 @@ def grey(frame):
     return frame.pixels.astype(np.float32)
 
 
+def find_gaps(pixels):
+    return palm.find_gaps(pixels, find_silhouette(pixels))[0]
+
+
 def error(found, frame):
     """The worst gap's, in spans. Gaps are found in one order for either hand."""
     orders = (frame.gaps, frame.gaps[::-1])
@@ -33,7 +38,8 @@ def error(found, frame):
 
 def refusal(pixels):
     with pytest.raises(Unusable) as raised:
-        find_palm(pixels.astype(np.float32))
+        square = find_region(pixels.astype(np.float32), Sensor(modality="palm")).tissue
+        raise Unusable(square.advice)  # what is said if it matches no one
     return raised.value.reason, raised.value.present
 
 
@@ -106,23 +112,24 @@ def test_dim_light_a_bright_wall_and_lost_fingertips_do_not_matter(holders):
         assert error(Gaps(found.points + np.array([left, 0])), frame) < 0.05
 
 
-def test_the_outline_finds_the_same_gaps(holders):
+def test_closed_fingers_give_about_the_same_square_and_advice(holders):
     for holder in holders:
-        frame = holder.frame(spread=1, brightness=150)
-        assert error(trace_gaps(grey(frame), find_silhouette(grey(frame))), frame) < 0.1
+        frame = holder.frame(spread=0)
+        gaps, advice = palm.find_gaps(grey(frame), find_silhouette(grey(frame)))
+        assert error(gaps, frame) < 0.25 and advice == Reason.SPREAD_FINGERS
 
 
-def test_the_outline_proposes_a_hand_that_the_first_network_misses(holders, monkeypatch):
-    frame = holders[0].frame(spread=1)
-    overview = cascade.Overview(cascade.survey(grey(frame)).hand, proposals=[])
-    monkeypatch.setattr(cascade, "survey", lambda _: overview)
-    assert error(find_gaps(grey(frame)), frame) < 0.05
+def test_the_outline_follows_the_skin_of_an_upright_frame_too(holders):
+    for holder in holders:
+        frame = holder.frame(sleeve=True)
+        for pixels, cover in ((grey(frame), frame.cover), (grey(frame).T, frame.cover.T)):
+            found = cv2.resize(find_silhouette(pixels).mask, cover.shape[::-1]) > 0
+            assert np.sum(found & (cover > 127)) > 0.85 * np.sum(found | (cover > 127))
 
 
 @pytest.mark.parametrize(
     ("changes", "advice"),
     [
-        ({"spread": 0}, Reason.SPREAD_FINGERS),
         ({"distance": 3.2}, Reason.COME_CLOSER),
         ({"angle": 90, "offset": (0.5, 0)}, Reason.MOVE_HAND_TO_CENTRE),
         ({"angle": 90, "offset": (-0.5, 0)}, Reason.MOVE_HAND_TO_CENTRE),

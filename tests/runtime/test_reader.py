@@ -4,22 +4,18 @@ import cv2
 import numpy as np
 import pytest
 
-from edge_vein import Reason, Recognizer
+import fakes
+from edge_vein import Reason, Recognizer, Sensor
 from edge_vein.capture.dataset import Dataset
 from edge_vein.capture.images import read_grey
-from edge_vein.terminal.reader import Reader
+from reading import named, presentations, reader_of
 
 DARK = np.zeros((240, 320), np.uint8)
 LIFT = [DARK] * 4
 
 
-def presentations(recognizer, frames):
-    reader = Reader(recognizer)
-    return [presented for frame in frames if (presented := reader.see(read_grey(frame)))]
-
-
 def reasons(recognizer, frames):
-    return [presented.decision.reason for presented in presentations(recognizer, frames)]
+    return [presented.reason for presented in presentations(recognizer, frames)]
 
 
 def test_finger_left_on_the_sensor_counts_once(recognizer, fingers):
@@ -67,10 +63,34 @@ def test_sensor_that_never_looks_empty_still_sees_a_lift(recognizer, fingers, ro
     assert reasons(recognizer, ([fingers[0][4]] * 4 + empty) * 2) == [Reason.MATCH] * 2
 
 
+@pytest.mark.parametrize(
+    "sensor", [Sensor(), Sensor(framing="roi"), Sensor(modality="palm"), Sensor(modality="dorsal")]
+)
+def test_an_empty_sensor_stays_silent(state, sensor):
+    rng = np.random.default_rng(0)
+    with Recognizer.open(state, sensor) as recognizer:
+        for pattern in (fakes.blank, fakes.noise, fakes.ramp, fakes.glow) * 2:
+            scene = fakes.picture(rng, pattern, (240, 320))
+            assert (
+                reasons(
+                    recognizer,
+                    LIFT + [cv2.add(scene, rng.integers(3, size=scene.shape, dtype="u1")) for _ in range(28)],
+                )
+                == []
+            )
+
+
+def test_a_finger_whose_veins_are_too_faint_to_enrol_is_scored_all_the_same(recognizer, fingers, monkeypatch):
+    monkeypatch.setattr("edge_vein.imaging.region.shows_veins", lambda *_: False)
+    assert recognizer.identify(fingers[0][4]).identity == "ada"
+    assert reasons(recognizer, LIFT + [fingers[0][4]] * 60) == [Reason.MATCH]
+    assert reasons(recognizer, LIFT + [fingers[5][4]] * 60) == [Reason.NO_VEINS]
+
+
 def test_best_lit_frame_is_kept_for_enrolment(recognizer, fingers):
     good = fingers[5][0]
     (presented,) = presentations(recognizer, [good // 4] * 2 + [good] * 9 + [good // 3] * 40)
-    assert np.array_equal(presented.frame, good)
+    assert np.array_equal(presented.sample.grey, good)
 
 
 def test_badly_placed_finger_is_advised_once_and_may_be_put_right(recognizer, fingers):
@@ -94,14 +114,14 @@ def test_each_frame_gets_a_third_of_the_false_accept_rate(recognizer, fingers):
 @pytest.mark.parametrize("empty_level", [0, 255])
 def test_exposure_follows_thick_and_thin_fingers(recognizer, fingers, translucency, empty_level):
     """A stand-in camera: linear, clipped, and two frames late."""
-    reader, decided = Reader(recognizer), []
+    reader, decided = reader_of(recognizer), []
     shares = deque([reader.exposure.share] * 2, 2)
     for number in range(80):
         lit = cv2.multiply(fingers[0][4], translucency * shares[0] ** 2 / 0.15)
         frame = np.full_like(lit, empty_level) if number < 10 else lit
         decided += filter(None, [reader.see(frame.astype(np.float32))])
         shares.append(reader.exposure.share)
-    assert [presented.decision.identity for presented in decided] == ["ada"]
+    assert [named(recognizer, presented) for presented in decided] == ["ada"]
 
 
 def test_real_strangers_with_three_different_frames_keep_the_promise(data, state):

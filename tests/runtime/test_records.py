@@ -52,7 +52,8 @@ def test_filters_use_the_sites_days_and_names_stay_text(recognizer, state):
                 Record(kind, office.id_of(name), at=datetime(2025, 6, day, hour, tzinfo=zone).timestamp())
             )
         assert [
-            (row["time"], row["zone"], row["person"]) for row in exported(office, since="2025-06-02", until="2025-06-02")
+            (row["time"], row["zone"], row["person"])
+            for row in exported(office, since="2025-06-02", until="2025-06-02")
         ] == [
             ("2025-06-02 23:00:00", "UTC+09:00", "ada"),
             ("2025-06-02 00:00:00", "UTC+09:00", "'" + AWKWARD_NAME),
@@ -183,11 +184,11 @@ def test_erasure_leaves_no_name_and_no_scrap_among_many_people(recognizer, state
     chance = random.Random(0)
     names = [f"{chance.getrandbits(64):016x}-person" for _ in range(80)]
     with office_at(state) as office:
-        template = office.controller.directory.matcher.gallery.members[0].templates[0]
+        reference = office.controller.directory.matcher.gallery.members[0].references[0]
         with office.actor.changing() as change:
             for name in names:
                 captures = [
-                    Capture(template, chance.randbytes(chance.randrange(4200, 14000))) for _ in range(3)
+                    Capture(reference, chance.randbytes(chance.randrange(4200, 14000))) for _ in range(3)
                 ]
                 change.add_finger(change.put(Person(name=name)), Sensor(), captures)
         rows = "".join(f"{name},{n}\n" for n, name in enumerate(names, 1))

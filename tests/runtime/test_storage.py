@@ -14,7 +14,7 @@ import pytest
 
 from edge_vein import Recognizer, Sensor, StoreError, VeinError
 from edge_vein.inference.bundle import DEFAULT_BUNDLE, MANIFEST, NETWORK
-from edge_vein.recognition.cache import pack_templates
+from edge_vein.recognition.cache import pack_references
 from edge_vein.synthesis.people import captures
 from operating import directory_at
 
@@ -52,7 +52,7 @@ def test_everything_is_private_and_encrypted(recognizer, state, fingers):
     assert state.stat().st_mode & 0o777 == 0o700
     on_disk = (state / "store.sqlite").read_bytes()
     with directory_at(state) as directory:
-        packed = pack_templates(directory.matcher.gallery.members[0].templates)
+        packed = pack_references(directory.matcher.gallery.members[0].references)
     assert packed[1500:1564] not in on_disk
     assert not any(plain in on_disk for plain in (b"JFIF", b'"ada"', b"member"))
 

@@ -103,7 +103,13 @@ def test_home_assistant_hears_of_the_door_and_cannot_open_it(tmp_path, broker, f
         )
         assert len({part["unique_id"] for part in device["cmps"].values() if part["p"]}) == 7
         announced = {part["state_topic"] for part in device["cmps"].values()} - {BASE + "result"}
-        assert home.topics() == {*announced, device["availability_topic"], DISCOVERY, BASE + "unlock", BASE + "terminal"}
+        assert home.topics() == {
+            *announced,
+            device["availability_topic"],
+            DISCOVERY,
+            BASE + "unlock",
+            BASE + "terminal",
+        }
         assert "duress" in device["cmps"]["alarm"]["event_types"]
         with broker.listener() as latecomer:  # the broker keeps the state, and no names
             until(lambda: len(latecomer.topics()) == 6)
@@ -249,7 +255,9 @@ def test_command_that_waited_for_a_frozen_daemon_is_too_late(tmp_path, broker):
 def test_two_doors_with_one_id_say_so_and_neither_opens(tmp_path, broker):
     doors = [door_on(broker, tmp_path / name, "remote_unlock = true") for name in "ab"]
     with broker.running(), broker.listener() as home, doors[0].running(), doors[1].running():
-        until(lambda: all("MQTT id 'front'" in door.office.status().faults.get("mqtt id", "") for door in doors))
+        until(
+            lambda: all("MQTT id 'front'" in door.office.status().faults.get("mqtt id", "") for door in doors)
+        )
         home.publish(BASE + "unlock", "UNLOCK")
         until(lambda: results(home) == [("unlock", "refused")] * 2)
         assert [(door.press(), door.pulses_ms) for door in doors] == [(Signal.SHOW_ADMIN, [])] * 2

@@ -14,10 +14,11 @@ from edge_vein.imaging.region import REGION_SHAPES, find_region
 from edge_vein.inference import network
 from edge_vein.inference.bundle import DEFAULT_BUNDLE, NETWORK, Bundle
 from edge_vein.inference.reference import relative_error
-from edge_vein.matching.block import Block, Identity
-from edge_vein.matching.gallery import rank
 from edge_vein.matching.grid import Grid
 from edge_vein.matching.score import DEFAULT_FALSE_ACCEPT_RATE
+from edge_vein.recognition.gallery import Gallery, Member
+from edge_vein.recognition.ranking import rank
+from edge_vein.recognition.sample import Origin, Reference
 from simulated.orin import ARM_PYTHON
 
 HERE = Path(__file__).parent
@@ -48,14 +49,25 @@ def decide(regions, enrolment, probes):
             for n in captures
         ]
 
-    block = Block(
-        [Identity(str(finger), templates(enrolment, finger, range(3))) for finger in range(ENROLLED)]
+    gallery = Gallery.of(
+        Member(
+            str(finger),
+            [
+                Reference(each, b"", b"", Origin.THIS_SENSOR)
+                for each in templates(enrolment, finger, range(3))
+            ],
+        )
+        for finger in range(ENROLLED)
     )
     return [
-        rank(template, [block], BUNDLE.manifest.calibration).decide(DEFAULT_FALSE_ACCEPT_RATE)
+        rank(template, gallery, BUNDLE.manifest.calibration)
         for finger in range(len(regions) // 6)
         for template in templates(probes, finger, range(3, 6))
     ]
+
+
+def named(rankings):
+    return [list(ranking.passing(DEFAULT_FALSE_ACCEPT_RATE)) for ranking in rankings]
 
 
 @pytest.fixture(scope="module")
@@ -72,10 +84,12 @@ def test_same_outputs_and_decisions_as_this_machine(cpu, regions, tmp_path):
     errors += [relative_error(got, want) for got, want in zip(described, here, strict=True)]
 
     expected = decide(regions, here, here)
-    owners = [decision.identity == str(n // 3) for n, decision in enumerate(expected[: 3 * ENROLLED])]
-    assert np.mean(owners) > 0.9 and not any(decision.accepted for decision in expected[3 * ENROLLED :])
+    owners = [names == [str(n // 3)] for n, names in enumerate(named(expected[: 3 * ENROLLED]))]
+    assert np.mean(owners) > 0.9 and not any(named(expected[3 * ENROLLED :]))
     for enrolment in (described, here):  # a store may have been filled on another machine
         decisions = decide(regions, enrolment, described)
-        assert [d.identity for d in decisions] == [d.identity for d in expected]
-        np.testing.assert_allclose([d.score for d in decisions], [d.score for d in expected], atol=0.5)
+        assert named(decisions) == named(expected)
+        np.testing.assert_allclose(
+            [d.scores.max() for d in decisions], [d.scores.max() for d in expected], atol=0.5
+        )
     print(f"{cpu}: worst error {max(errors):.3%}; {len(expected)} decisions the same, {sum(owners)} accepted")

@@ -1,13 +1,11 @@
-"""What each network of the cascade sees, and how its outputs map to the frame. Training shares this."""
+"""What each network for hands sees, and how its outputs map to the frame. Training shares this."""
 
 import numpy as np
 
 from edge_vein.imaging.hand.gaps import Gaps
 from edge_vein.imaging.hand.pose import Pose
 
-OVERVIEW_PIXELS = 128 * 96
-CELL = 8  # pixels of the overview for each proposal
-USUAL_SPAN = 18  # pixels of the overview
+_PALM_MIDDLE = 0.75  # spans behind the gaps
 HAND_SPANS, HAND_PIXELS = 2.8, 64
 GAP_SPANS, GAP_PIXELS = 0.7, 32
 NO_HAND, CLOSED, OPEN = range(3)
@@ -21,10 +19,14 @@ def on_gaps(gaps: Gaps) -> list[Pose]:
     return [Pose(point, gaps.towards_fingers, GAP_SPANS * gaps.span) for point in gaps.points]
 
 
-def standardised(pixels: np.ndarray) -> np.ndarray:
-    """The same whatever the exposure. The logarithm keeps a lamp at the edge from drowning a dim hand."""
-    light = np.log(pixels + np.float32(0.25 * pixels.mean() + 1))
-    return (light - light.mean()) / (light.std() + np.float32(0.05))
+def landmarks(gaps: Gaps) -> np.ndarray:
+    """What the outline network points to: the middle of the hand, and the middle of the outer gaps."""
+    return np.array([gaps.middle - _PALM_MIDDLE * gaps.span * gaps.towards_fingers, gaps.middle])
+
+
+def gaps_from(landmarks: np.ndarray) -> Gaps:
+    x, y = (landmarks[1] - landmarks[0]) / _PALM_MIDDLE
+    return Gaps(landmarks[1] + np.outer((-0.5, 0, 0.5), (y, -x)))
 
 
 def to_frame(window: Pose, places: np.ndarray) -> np.ndarray:

@@ -62,7 +62,7 @@ class Placement:
 class Frame:
     pixels: np.ndarray
     gaps: np.ndarray  # (x, y) of A (index to middle), B and C (ring to little), or of a fist's valleys
-    cover: np.ndarray  # 255 on the hand and its arm
+    cover: np.ndarray  # 255 on the hand and its bare arm
 
 
 def photograph(rng: np.random.Generator, hand: Hand, placement: Placement, backdrop: np.ndarray) -> Frame:
@@ -84,6 +84,7 @@ def photograph(rng: np.random.Generator, hand: Hand, placement: Placement, backd
         fill(cloth, _seen(outline.sleeve, view))
         weave = 1 + 0.05 * smooth_noise(rng, cover.shape, len(cover) / 60)
         light = _laid_over(light, np.float32(placement.brightness * rng.uniform(0.2, 1.3)) * weave, cloth)
+        cover = cv2.subtract(cover, cloth)
     return Frame(expose(rng, light), _seen(outline.gaps, view), cover)
 
 

@@ -5,32 +5,26 @@ import onnx
 import pytest
 import torch
 
+from edge_vein.imaging.finders import SHIPPED, open_finder
 from edge_vein.imaging.hand import windows
-from edge_vein.imaging.hand.cascade import SHIPPED, open_network
 from edge_vein.imaging.hand.pose import Pose
-from vein_export.gaps import main
+from vein_export.finders import STAGES, main
 from vein_models.checkpoint import Checkpoint
-from vein_models.gaps.scenes import make_scenes
-from vein_models.gaps.stages import STAGES
-from vein_models.gaps.train import batch, train
+from vein_models.finders.train import batch, train
 
 
-@pytest.fixture(scope="module")
-def scenes():
-    return make_scenes(60, seed=1)
-
-
-def loss_of(network, stage, scenes):
+def loss_of(finder, stage, scenes):
     pixels, wanted = batch(stage, scenes, np.random.default_rng(9))
-    return stage.loss(torch.from_numpy(network(pixels[:, 0])), torch.from_numpy(wanted)).item()
+    outputs = list(map(torch.as_tensor, finder(pixels[:, 0])))
+    return stage.loss(outputs if outputs[0].ndim == 4 else outputs[0], torch.from_numpy(wanted)).item()
 
 
 def as_function(network):
-    return lambda pixels: network.eval()(torch.from_numpy(pixels[:, None])).detach().numpy()
+    return lambda pixels: [network.eval()(torch.from_numpy(pixels[:, None])).detach()]
 
 
-def remake(run, out, steps=1):
-    return main([str(run), "--out", str(out), "--frames", "20", "--steps", str(steps)])
+def remake(run, out, steps=1, only=("locate",)):
+    return main([str(run), "--out", str(out), "--frames", "20", "--steps", str(steps), "--only", *only])
 
 
 def test_labels_and_pixels_of_a_window_agree():
@@ -44,24 +38,29 @@ def test_labels_and_pixels_of_a_window_agree():
     assert windows.to_frame(window, place) == pytest.approx(point)
 
 
-def test_training_lowers_the_loss(scenes, tmp_path):
+def test_training_lowers_the_loss(tmp_path):
     stage = replace(STAGES["refine"], steps=100)
+    scenes = stage.draw_scenes(60, 1)
     torch.manual_seed(0)
     before = loss_of(as_function(stage.build()), stage, scenes)
     trained = train(stage, scenes, Checkpoint(tmp_path / "refine.pt"))
     assert loss_of(as_function(trained), stage, scenes) < 0.8 * before
 
 
-def test_one_command_remakes_the_files_and_the_shipped_ones_fit_the_training_code(scenes, tmp_path):
-    assert remake(tmp_path / "run", tmp_path / "out", steps=2) == 0
+def test_one_command_remakes_the_files_and_the_shipped_ones_fit_the_training_code(tmp_path):
+    assert remake(tmp_path / "run", tmp_path / "out", steps=2, only=STAGES) == 0
     assert {file.name for file in (tmp_path / "out").iterdir()} == {file.name for file in SHIPPED.iterdir()}
     for name, stage in STAGES.items():
+        scenes = stage.draw_scenes(40, 1)
         files = [folder / f"{name}.onnx" for folder in (tmp_path / "out", SHIPPED)]
         for model in map(onnx.load, files):
             assert (model.ir_version, model.opset_import[0].version) == (8, 17)
-        fresh, shipped = (loss_of(open_network(file.read_bytes()), stage, scenes) for file in files)
+        assert any(node.op_type == "QuantizeLinear" for node in model.graph.node) == (
+            name in ("finger", "hand")
+        )
+        fresh, shipped = (loss_of(open_finder(file.read_bytes()), stage, scenes) for file in files)
         assert shipped < 0.5 * fresh
-    assert sum(file.stat().st_size for file in SHIPPED.iterdir()) < 1_000_000
+    assert sum(file.stat().st_size for file in SHIPPED.iterdir()) < 1_200_000
 
 
 def test_a_damaged_checkpoint_is_reported_and_nothing_is_written(tmp_path, capsys):

@@ -1,0 +1,67 @@
+"""Notes where in the frame a capture's pattern lay. A smear stays in place, and veins do not."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from edge_vein.imaging.flatten import log_light, without_light
+from edge_vein.imaging.region import Tissue
+
+_GRID, _SHADING_GRID = (48, 80), (12, 20)
+_Y, _X = np.mgrid[-1 : 1 : _GRID[0] * 1j, -1 : 1 : _GRID[1] * 1j].astype(np.float32)
+_LAYOUT = np.dtype(
+    [
+        ("box", "<u2", 4),  # x, y, width and height in the working frame
+        ("signs", "u1", _X.size // 8),
+        ("skin", "u1", _X.size // 32),  # at half size
+        ("shading", "i1", _SHADING_GRID[0] * _SHADING_GRID[1]),
+    ]
+)
+IMPRINT_BYTES = _LAYOUT.itemsize
+
+
+class Overlay(NamedTuple):
+    """A probe laid over an imprint, with neither of them moved."""
+
+    agreement: float  # the correlation of their patterns
+    slack: float  # the share of that which a slight shift, turn or stretch would add
+    shading: float  # the correlation of their broad shading, which a smear leaves as it is
+
+
+def imprint_of(tissue: Tissue) -> bytes:
+    box = cv2.boundingRect(tissue.skin)
+    pattern, skin, shading = _within(tissue, box)
+    scaled = np.round(127 * shading / (np.abs(shading).max() + 1e-9))
+    row = box, np.packbits(pattern > 0), np.packbits(skin[::2, ::2] * skin[1::2, 1::2] > 0), scaled
+    return np.array(row, _LAYOUT).tobytes()
+
+
+def overlay(tissue: Tissue, imprint: bytes) -> Overlay:
+    (kept,) = np.frombuffer(imprint, _LAYOUT)
+    pattern, skin, shading = _within(tissue, kept["box"].tolist())
+    theirs = np.unpackbits(kept["skin"]).reshape(_GRID[0] // 2, -1).repeat(2, 0).repeat(2, 1)
+    signs = (2 * np.unpackbits(kept["signs"]).astype(np.float32) - 1) * theirs.ravel()
+    agreement = pattern.ravel() @ signs / np.sqrt(np.sum(pattern**2 * theirs) * theirs.sum() + 1e-6)
+    down, right = np.gradient(pattern)
+    both = cv2.erode(skin * theirs, np.ones((3, 3), np.uint8))
+    moves = (np.array([pattern, right, down, right * _X, right * _Y, down * _X, down * _Y]) * both).reshape(
+        7, -1
+    )
+    products, fits = moves @ moves.T + 1e-3 * np.eye(7), moves @ signs
+    in_place, moved = fits[0] ** 2 / products[0, 0], fits @ np.linalg.solve(products, fits)
+    alike = shading @ kept["shading"] / (np.linalg.norm(shading) * np.linalg.norm(kept["shading"]) + 1e-9)
+    return Overlay(float(agreement), max(0.0, float(1 - in_place / (moved + 1e-9))), float(alike))
+
+
+def _within(tissue: Tissue, box: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The pattern in a box of the frame, with even contrast; which of it is skin; and its shading."""
+    x, y, width, height = box
+    part = np.s_[y : y + height, x : x + width]
+    light = log_light(cv2.resize(tissue.frame[part], _GRID[::-1], interpolation=cv2.INTER_AREA))
+    skin = (cv2.resize(tissue.skin[part], _GRID[::-1]) == 255).astype(np.float32)
+    pattern = cv2.GaussianBlur(without_light(light, 2, skin), (0, 0), 0.6)
+    pattern = np.clip(pattern / (cv2.blur(np.abs(pattern), (9, 9)) + 1e-4), -2, 2) * skin
+    shading = cv2.resize(light, _SHADING_GRID[::-1], interpolation=cv2.INTER_AREA)
+    shading -= cv2.GaussianBlur(shading, (0, 0), 1.5)
+    return pattern, skin, (shading - shading.mean(1, keepdims=True)).ravel()

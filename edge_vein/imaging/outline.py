@@ -1,0 +1,27 @@
+"""Says which pixels of a frame show skin, and so whether anything is there."""
+
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from edge_vein.imaging.finders import find, standardised
+
+SHAPE = (96, 128)  # every frame is squeezed to this
+CELL = 8  # pixels of it for each vote on a hand's pose
+
+
+def outline_of(part: Literal["finger", "hand"], grey: np.ndarray) -> list[np.ndarray]:
+    """A logit of skin for each pixel of SHAPE. A hand also has each cell's vote on its pose."""
+    small = cv2.resize(grey, SHAPE[::-1], interpolation=cv2.INTER_AREA)
+    skin, *votes = (output[0] for output in find(part, [standardised(small)]))
+    return [skin[0], *votes]
+
+
+def largest_part(skin: np.ndarray) -> np.ndarray:
+    """1 within the outline of the largest patch of skin. A dark vein or a ring is no hole."""
+    outlines, _ = cv2.findContours((skin > 0).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    mask = np.zeros(skin.shape, np.uint8)
+    return (
+        cv2.drawContours(mask, [max(outlines, key=cv2.contourArea)], 0, 1, cv2.FILLED) if outlines else mask
+    )

@@ -1,0 +1,26 @@
+"""The limits that turn measures into evidence. Those that shape a match are in `matching/parameters.py`."""
+
+# The shortlist
+SHORTEST_LIST, SHORTLIST_SHARE = 20, 0.015  # so many members, and this share of the gallery more
+FAVOURITES = 3  # matched first
+SURELY_THE_SAME = 12  # strengths run from about 3 for a stranger to 30 for the owner
+
+# Enrolment
+ODD_IMAGE_RATE = 1e-3  # the most chance that another finger's image has of passing for one of the rest
+
+# Liveness. How far a probe may differ from a live capture of the same finger, as logarithms of ratios.
+MOST_GRAIN, MOST_RIPPLE = 0.5, 1.2
+UNKNOWN_GAIN = 1.85  # times as much grain without an outline, where other software set the camera
+MOST_SOFTENING = 0.28  # of the outline
+MOST_FADING = 0.7  # of the texture inside. Wiping a smear off the window takes away up to 0.5.
+BETWEEN_PEOPLE = 1.2  # these limits are so many times wider for other people's captures,
+BETWEEN_FEW_PEOPLE = 1.2  # and this much more, divided by their number
+BETWEEN_SENSORS = 1.6  # for captures from another door
+FEWEST_PEOPLE, MOST_PEOPLE = 3, 32  # whose captures speak for the sensor
+
+# The window
+CHANCE_AGREEMENT = 0.08  # of two strangers' patterns, laid over each other on a clean sensor
+STRENGTH_OF_AGREEMENT = 60  # the most that marks have added to a strength, for each unit of agreement
+LIVING_PLACEMENT = 4.0  # `window.placement` is under 3.8 for marks
+PLAIN_MARKS = 0.3  # an agreement
+RECENT = 8  # presentations that the window is learnt from
