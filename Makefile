@@ -5,10 +5,14 @@ DATA ?= $(or $(EDGE_VEIN_DATA),../shared/data)
 # The release that the shipped bundle was trained with.
 TORCH ?= torch==2.13.0
 
-.PHONY: demo test lint benchmark peer figures bundle finders
+.PHONY: demo demo-site test lint benchmark peer figures bundle finders
 
 demo: $(VENV)/.runtime
 	$(BIN)/edge-vein demo
+
+demo-site: $(VENV)/.runtime
+	$(BIN)/pip install --quiet --editable '.[site]'
+	$(BIN)/edge-vein demo-site
 
 test: $(VENV)/.workstation
 	$(BIN)/pytest

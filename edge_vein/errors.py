@@ -33,6 +33,10 @@ class WrongSetup(StoreError):
     """The store is sound, but was made for another sensor or bundle than can be used or was asked for."""
 
 
+class SiteError(StoreError):
+    """The site's database cannot be reached or trusted."""
+
+
 class LastAdministrator(VeinError):
     """The change would leave no one able to manage the door."""
 

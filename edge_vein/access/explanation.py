@@ -66,6 +66,7 @@ def _why_not(rule: str, person: Person, snapshot: Snapshot, situation: Situation
         "a holiday": f"Their hours fall on a holiday{holiday}, and do not name holidays.",
         "the clock is wrong": "The clock is wrong, and their access depends on the time.",
         "lockdown": "The door is locked down, so only administrators' veins open it.",
+        "cut off from the site": "The door is cut off from its site, and set to admit only administrators.",
     }
     sentence = sentences.get(rule, f"The door refuses them: {rule}.")
     shared = " Or that is so of their namesake, whose limits apply to both." * bool(

@@ -43,11 +43,13 @@ class Situation:
     claim: Claim | None = None
     spent_pins: frozenset[tuple[str, str]] = frozenset()  # whose, and its hash: tried wrongly too often
     sure_score: float = 0  # at which one vein alone would open the door
+    cut_off: bool = False  # from its site, and set to admit only administrators then
 
     @classmethod
     def at(cls, controller: Controller) -> "Situation":
         """Of someone who walks up now."""
-        return cls(controller.clock.now(), door=controller.door_name, factors=controller.factors)
+        local, cut_off = controller.clock.now(), controller.cut_off()
+        return cls(local, door=controller.door_name, factors=controller.factors, cut_off=cut_off)
 
     @property
     def first_factor(self) -> Factor | None:

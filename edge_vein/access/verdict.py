@@ -75,6 +75,8 @@ def barred(person: Person, snapshot: Snapshot, situation: Situation, by_vein: bo
         return cause
     if snapshot.lockdown and not (person.admin and by_vein):
         return "lockdown"
+    if situation.cut_off and not (person.admin and by_vein):
+        return "cut off from the site"
     return None
 
 

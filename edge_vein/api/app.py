@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 from pydantic import ValidationError
 from werkzeug.exceptions import HTTPException
 
-from edge_vein.api import door, fingers, people, public, rules, sensor
+from edge_vein.api import door, fingers, people, public, rules, sensor, site
 from edge_vein.api.client import MAX_REQUEST_BYTES, PREFIX
 from edge_vein.directory.controller import Actor, Controller
 from edge_vein.errors import NotFound, StoreError, VeinError, cause_of
@@ -18,7 +18,7 @@ def create_app(controller: Controller) -> Flask:
     app = public_app()
     app.config.update(MAX_CONTENT_LENGTH=MAX_REQUEST_BYTES, PROPAGATE_EXCEPTIONS=not controller.running)
     app.before_request(lambda: setattr(g, "actor", Actor(controller, VIA)))
-    for module in (door, fingers, people, rules, sensor):
+    for module in (door, fingers, people, rules, sensor, site):
         app.register_blueprint(module.routes, url_prefix=PREFIX)
     return app
 

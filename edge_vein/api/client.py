@@ -20,7 +20,8 @@ SOCKET_FILE = "control.sock"
 PASSPHRASE_HEADER = "Passphrase"  # percent-encoded
 MAX_REQUEST_BYTES = 500_000_000  # but for a backup
 _PATIENCE_SECONDS = 60
-_UNHURRIED = ("backup", "model", "people.csv", "records.csv", "restore")  # their time grows with the store
+# Their time grows with the store.
+_UNHURRIED = ("backup", "join", "site", "model", "people.csv", "records.csv", "restore")
 _CHUNK_BYTES = 2**18
 
 

@@ -24,18 +24,18 @@ def demo(arguments: Namespace) -> None:
         admin, newcomer, stranger = Dataset.open(door.folder / "people").identities.values()
         with Recognizer.open(door.state, sensor) as recognizer:
             recognizer.enroll("administrator", admin[:3], admin=True)
-        step = partial(_step, door, sensor.part)
+        act = partial(step, door, sensor.part)
         with door.running():
-            step("A newcomer tries the door", Signal.DENIED, partial(door.present, newcomer[0]))
-            step("The button is pressed", Signal.SHOW_ADMIN, door.press)
-            step("The administrator authorises", Signal.PLACE, partial(door.present, admin[3]))
+            act("A newcomer tries the door", Signal.DENIED, partial(door.present, newcomer[0]))
+            act("The button is pressed", Signal.SHOW_ADMIN, door.press)
+            act("The administrator authorises", Signal.PLACE, partial(door.present, admin[3]))
             for n, expected in enumerate((Signal.PLACE, Signal.PLACE, Signal.ENROLLED), 1):
-                step(f"Placement {n} of 3", expected, partial(door.present, newcomer[n]))
-            step("The newcomer tries again", Signal.GRANTED, partial(door.present, newcomer[4]))
-            step("A stranger tries", Signal.DENIED, partial(door.present, stranger[0]))
+                act(f"Placement {n} of 3", expected, partial(door.present, newcomer[n]))
+            act("The newcomer tries again", Signal.GRANTED, partial(door.present, newcomer[4]))
+            act("A stranger tries", Signal.DENIED, partial(door.present, stranger[0]))
 
 
-def _step(door: VirtualDoor, part: str, story: str, expected: Signal, act: Callable[[], Signal]) -> None:
+def step(door: VirtualDoor, part: str, story: str, expected: Signal, act: Callable[[], Signal]) -> None:
     pulses_before = len(door.pulses_ms)
     shown = act()
     relay = "".join(f", door unlocked for {ms} ms" for ms in door.pulses_ms[pulses_before:])

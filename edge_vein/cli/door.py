@@ -4,6 +4,7 @@ import time
 from argparse import Namespace
 
 from edge_vein.api.client import is_running, to_daemon
+from edge_vein.cli.site import say_who_confirmed
 from edge_vein.errors import VeinError
 
 
@@ -12,7 +13,8 @@ def door(arguments: Namespace) -> None:
         raise VeinError(f"No daemon runs on {arguments.state}, so nothing was done. Start it first.")
     daemon = to_daemon(arguments.state)
     if arguments.action != "acknowledge":
-        return print(daemon.call("POST", f"door/{arguments.action}", asked_at=time.monotonic())["done"])
+        print(daemon.call("POST", f"door/{arguments.action}", asked_at=time.monotonic())["done"], flush=True)
+        return say_who_confirmed(daemon) if arguments.action == "lockdown" else None
     alarms = [alarm for alarm in daemon.call("GET", "alarms") if not alarm["acknowledged"]]
     for alarm in alarms:
         daemon.call("POST", f"alarms/{alarm['id']}/acknowledge")

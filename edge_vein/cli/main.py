@@ -4,6 +4,7 @@ import argparse
 import sys
 from collections.abc import Callable
 from pkgutil import resolve_name
+from typing import Any
 
 from edge_vein.cli.shell import ShowVersion, at_least, path, run_command
 
@@ -52,14 +53,16 @@ def _parser() -> argparse.ArgumentParser:
     backup.add_argument("--passphrase-file", metavar="FILE", type=path, required=True)
 
     def command(
-        name: str, action: str, purpose: str, *shared: argparse.ArgumentParser
+        name: str, action: str, purpose: str, *shared: argparse.ArgumentParser, among: Any = commands
     ) -> Callable[..., argparse.Action]:
-        subparser = commands.add_parser(name, help=purpose, description=purpose, parents=shared)
+        subparser = among.add_parser(name, help=purpose, description=purpose, parents=shared)
         subparser.set_defaults(command=lambda given: resolve_name(f"edge_vein.cli.{action}")(given))
         return subparser.add_argument
 
     add = command("demo", "demo:demo", "show an enrolment, an entry and a refusal")
     add("--modality", choices=MODALITIES, default="finger")
+
+    command("demo-site", "demo_site:demo", "show three doors that share a throw-away PostgreSQL")
 
     add = command("run", "run:run", "run the door terminal")
     add("--config", metavar="FILE", type=path, required=True)
@@ -220,6 +223,24 @@ def _parser() -> argparse.ArgumentParser:
     add("--shipped", action="store_true", help="the bundle that came with this release")
     add("--undo", action="store_true", help="the model before the last change")
     add("--force", action="store_true", help="even if it is too little calibrated for the daemon")
+
+    doors = commands.add_parser("site", help="share people between several doors").add_subparsers(
+        metavar="COMMAND", required=True
+    )
+    add = command("create", "site:create", "make this the first door of a site", state, among=doors)
+    add("door", metavar="DOOR")
+    add("--database", metavar="URL", required=True, help="an empty one, as postgresql://USER@HOST/NAME")
+    add("--again", action="store_true", help="for a door whose site has lost its database")
+    add = command("invite", "site:invite", "write the file with which one door joins", state, among=doors)
+    add("door", metavar="DOOR")
+    add("--out", metavar="FILE", type=path, required=True)
+    add("--hours", type=float, default=24, help="how long it can be used (default: 24)")
+    add = command("join", "site:join", "join the site that made an invitation", state, among=doors)
+    add("file", metavar="FILE", type=path)
+    command("doors", "site:doors", "show each door, and how far behind it is", state, as_json, among=doors)
+    add = command("revoke", "site:revoke", "cut a door off, and change the site's key", state, among=doors)
+    add("door", metavar="DOOR")
+    command("repair", "site:repair", "write a damaged database anew from this door", state, among=doors)
 
     add = command("evaluate", "sets:evaluate", "measure error rates on labelled images", model, as_json)
     add("folder", metavar="DIR", type=path, help="<identity>/<image>, and sensor.toml")

@@ -8,6 +8,7 @@ from getpass import getpass
 
 from edge_vein.api.client import Client
 from edge_vein.cli.connection import connected
+from edge_vein.cli.site import say_who_confirmed
 from edge_vein.errors import VeinError
 
 _COLUMNS = ("name", "role", "card", "schedule", "expires", "suspended")
@@ -50,7 +51,8 @@ def change(arguments: Namespace) -> None:
     with connected(arguments) as door:
         path = person_path(door, arguments.person)
         person = door.call("PATCH", path, _details(arguments), force=arguments.force)
-    print(f"Saved {person['shown_as']}.")
+        print(f"Saved {person['shown_as']}.")
+        say_who_confirmed(door)
 
 
 def why(arguments: Namespace) -> int:
@@ -80,10 +82,10 @@ def import_list(arguments: Namespace) -> None:
                 raise VeinError(f"Nothing was imported. This needs your consent, which --yes gives. {who}.")
             if not (plan := send(agreed=plan["consent"]))["applied"]:
                 raise VeinError("Nothing was imported, since someone was changed meanwhile. Try again.")
-    counts = len(plan["added"]), len(plan["changed"])
-    print(
-        ("Added {} and changed {}." if plan["applied"] else "It would add {} and change {}.").format(*counts)
-    )
+        said = "Added {} and changed {}." if plan["applied"] else "It would add {} and change {}."
+        print(said.format(len(plan["added"]), len(plan["changed"])))
+        if plan["applied"]:
+            say_who_confirmed(door)
 
 
 def _show_plan(plan: dict[str, list[str]]) -> None:
@@ -118,8 +120,9 @@ def remove(arguments: Namespace) -> None:
         found = door.call("GET", "lookup", name=arguments.name)
         path = "credentials" if found["kind"] == "credential" else "people"
         others = door.call("DELETE", f"{path}/{found['id']}", force=arguments.force)["still_here"]
-    still = f", but the same person may still get in as {' and '.join(others)}" if others else ""
-    print(f"Removed {arguments.name}{still}.")
+        still = f", but the same person may still get in as {' and '.join(others)}" if others else ""
+        print(f"Removed {arguments.name}{still}.")
+        say_who_confirmed(door)
 
 
 def _details(arguments: Namespace) -> dict[str, str]:

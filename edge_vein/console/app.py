@@ -19,6 +19,7 @@ from edge_vein.console import (
     person_access,
     records,
     rules,
+    site,
     tuning,
     upkeep,
 )
@@ -47,7 +48,19 @@ def create_app(controller: Controller, config: ConsoleConfig) -> Flask:
         app.register_error_handler(kind, _problem)
     forms.install(app)
     _equip_templates(app, controller)
-    for pages in (entrance, door, people, person_access, imports, rules, enrolment, records, upkeep, tuning):
+    for pages in (
+        entrance,
+        door,
+        people,
+        person_access,
+        imports,
+        rules,
+        enrolment,
+        records,
+        upkeep,
+        tuning,
+        site,
+    ):
         app.register_blueprint(pages.pages)
     return app
 
@@ -69,6 +82,7 @@ def _equip_templates(app: Flask, controller: Controller) -> None:
         alarms_are_sent=controller.alarms.has_channel,
         clock=time.monotonic,
         faults=lambda: controller.faults,
+        has_lock=controller.has_sensor,
         keeps_records=lambda: controller.keeps_records,
         lockdown=lambda: controller.snapshot.lockdown,
         menu=MENU,

@@ -10,6 +10,7 @@ from edge_vein.console.forms import done
 from edge_vein.console.guard import actor, controller
 from edge_vein.directory.operations import alarms, door, records
 from edge_vein.errors import VeinError
+from edge_vein.site.operations import confirmation
 
 _LATEST = 8
 pages = Blueprint("door", __name__)
@@ -42,7 +43,8 @@ def note_version() -> None:
 
 @pages.post("/door/<any(unlock, lockdown, normal):command>")
 def command(command: str) -> ResponseReturnValue:
-    return done(door.COMMANDS[command](actor(), request.form.get("asked_at", type=float)))
+    said = door.COMMANDS[command](actor(), request.form.get("asked_at", type=float))
+    return done(said if command == "unlock" else f"{said} {confirmation(actor())}".strip())
 
 
 @pages.post("/alarms/<key>/acknowledge")

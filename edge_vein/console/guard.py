@@ -14,10 +14,11 @@ from edge_vein.console import forms
 from edge_vein.console.logins import VIA, Logins
 from edge_vein.directory.controller import Actor, Controller
 from edge_vein.directory.spreadsheet import MAX_CSV_BYTES
+from edge_vein.site.invitation import LONGEST
 
 MAX_FORM_BYTES = 64_000
 MAX_BACKUP_BYTES = 4_000_000_000
-_UPLOADS = {"imports.upload": MAX_CSV_BYTES, "upkeep.restore": MAX_BACKUP_BYTES}
+_UPLOADS = {"imports.upload": MAX_CSV_BYTES, "upkeep.restore": MAX_BACKUP_BYTES, "site.join": LONGEST}
 _OPEN = ("static", "entrance.login", "entrance.logout")
 _UNATTENDED = ("door.live",)  # what a page asks for by itself keeps no login alive
 _IN_MEMORY_BYTES = 64_000_000  # a few hundred people, so that their backup needs no room on the disk

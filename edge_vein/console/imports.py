@@ -8,6 +8,7 @@ from edge_vein.console.guard import actor
 from edge_vein.directory.operations import imports
 from edge_vein.directory.spreadsheet import MAX_CSV_BYTES
 from edge_vein.errors import VeinError
+from edge_vein.site.operations import confirmation
 
 pages = Blueprint("imports", __name__)
 
@@ -32,4 +33,5 @@ def confirm(key: str) -> ResponseReturnValue:
         raise VeinError(
             "Nothing was imported: it would give access that you have not agreed to. Choose the file again."
         )
-    return forms.done(f"Added {len(plan.added)} and changed {len(plan.changed)}.", url_for("people.listing"))
+    said = f"Added {len(plan.added)} and changed {len(plan.changed)}. {confirmation(actor())}"
+    return forms.done(said.strip(), url_for("people.listing"))

@@ -14,6 +14,7 @@ MENU = [
     Entry("people.listing", "People"),
     Entry("records.listing", "Records"),
     Entry("rules.page", "Rules", "Groups, holidays and open hours."),
+    Entry("site.doors", "Doors", "See every door of the site, and add or revoke one."),
     Entry("upkeep.backup", "Backup", "Download a backup, or restore one."),
     Entry("tuning.page", "Tuning", "Aim, focus and light the camera."),
 ]

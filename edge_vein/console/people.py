@@ -12,6 +12,7 @@ from edge_vein.directory.details import DETAILS, as_text
 from edge_vein.directory.documents import Credential, Person
 from edge_vein.directory.operations import people
 from edge_vein.errors import VeinError
+from edge_vein.site.operations import confirmation
 
 PAGE = 50
 pages = Blueprint("people", __name__)
@@ -98,4 +99,5 @@ def _still_here(others: list[str]) -> str:
 
 
 def _done(message: str, id: str | None = None) -> ResponseReturnValue:
+    message = f"{message} {confirmation(actor())}".strip()
     return forms.done(message, url_for(".edit", id=id) if id else url_for(".listing"))

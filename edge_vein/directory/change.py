@@ -5,8 +5,8 @@ from itertools import count
 from typing import TYPE_CHECKING
 
 from edge_vein.capture.sensor import Sensor
-from edge_vein.directory import names
-from edge_vein.directory.documents import Credential, D, Document, Person, Tombstone
+from edge_vein.directory import history, names
+from edge_vein.directory.documents import Credential, D, Document, Person, Tombstone, digest_of
 from edge_vein.directory.snapshot import Snapshot
 from edge_vein.directory.widening import only_narrows
 from edge_vein.errors import EnrollmentError, LastAdministrator, VeinError
@@ -21,17 +21,29 @@ MAX_FINGERS = 20
 class Change:
     """Made in memory. The directory then stores all of it or none."""
 
-    def __init__(self, before: Snapshot) -> None:
-        self.before, self.after = before, before.copy()
+    def __init__(self, before: Snapshot, door: str = "") -> None:
+        self.before, self.after, self._door = before, before.copy(), door
+        self._taken: set[str] = set()
         self.documents: dict[str, Document] = {}
         self.captures: dict[str, Sequence[Capture]] = {}  # of the credentials that it adds
         self.events: list[tuple[Kind, str | None, str]] = []  # for the records: what, to whom, and a detail
 
     def put(self, document: D) -> D:
         old = self.before.get(document.id)
+        document = history.stamped(self.after.get(document.id), document, self._door)
+        self._taken.discard(document.id)
         self.documents[document.id] = document = document.but(revision=old.revision + 1 if old else 1)
         self.after.put(document)
         return document
+
+    def take(self, document: Document) -> None:
+        """As it is, from a site. It is neither checked nor sent there."""
+        self.documents[document.id] = document
+        self.after.put(document)
+        self._taken.add(document.id)
+
+    def own(self) -> dict[str, Document]:
+        return {id: document for id, document in self.documents.items() if id not in self._taken}
 
     def add_finger(
         self,
@@ -49,7 +61,8 @@ class Change:
         free = (n for n in count(1) if n not in taken)
         number = next(n for n in free if n == 1 or not self.after.people_called(f"{person.name} ({n})"))
         fields = {"kind": sensor.part, "number": number, "label": label, "duress": duress, "sensor": sensor}
-        credential = self.put(Credential.model_validate(fields | {"person": person.id}))
+        digest = digest_of(capture.frame for capture in captures)
+        credential = self.put(Credential.model_validate(fields | {"person": person.id, "frames": digest}))
         self.captures[credential.id] = captures
         return credential
 
@@ -83,7 +96,7 @@ class Change:
 
     def check(self) -> None:
         """Only what is new is checked, so that an old store's clashes stop no other change."""
-        for person in self.documents.values():
+        for person in self.own().values():
             if isinstance(person, Person):
                 old = self.before.people.get(person.id)
                 if not old or (old.name, old.external_id) != (person.name, person.external_id):
@@ -92,6 +105,8 @@ class Change:
                     ("card", person.card, person.card),
                     ("external id", names.key(person.external_id), person.external_id),
                 ):
+                    if old and (field, key) in old.index_keys():
+                        continue
                     if len(holders := self.after.having(Person, field, key)) > 1:
                         raise VeinError(
                             f"{holders[0].name} and {holders[1].name} would both have {field} {value}."

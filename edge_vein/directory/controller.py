@@ -44,6 +44,7 @@ class Controller:
     """As it is, it serves a command that runs with no daemon. The daemon's own kind extends it."""
 
     running = False
+    has_sensor = True
     false_accept_rate: float | None = None  # None for the default
     card_bits: int | None = None  # what the access panel reads, if there is one
     opens_by_card = False  # whether the access panel alone unlocks
@@ -74,6 +75,7 @@ class Controller:
         self.enrolments: dict[str, Enrolment] = {}  # the latest at the sensor, by id
         self.loan: Loan | None = None  # the latest
         self.door_open: bool | None = None  # None without a door contact
+        self.cut_off: Callable[[], bool] = lambda: False  # from its site, so that only administrators enter
         self.lock = threading.RLock()  # held by whatever changes or replaces the directory
         self._faults: dict[str, str] = {}
 

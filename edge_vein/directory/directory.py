@@ -8,17 +8,18 @@ from copy import copy
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Protocol
 
 from edge_vein.capture.sensor import Sensor
 from edge_vein.directory.change import Change
-from edge_vein.directory.documents import Document, Tombstone, parse
+from edge_vein.directory.documents import Credential, Document, Tombstone, parse
 from edge_vein.directory.snapshot import Snapshot
 from edge_vein.errors import StoreBusy, StoreError, VeinError, WrongSetup
 from edge_vein.storage.files import STORE_FILE
 from edge_vein.storage.setup import Setup, bundle_of, load_model, same_model
 from edge_vein.storage.state import keep_reserve, open_store, release_reserve
-from edge_vein.storage.store import Capture, Store, new_id
+from edge_vein.storage.store import MEMBERSHIP, Capture, Store, new_id
 
 if TYPE_CHECKING:  # imported on demand, since managing people needs none of their libraries
     from edge_vein.directory.matcher import Matcher
@@ -28,6 +29,15 @@ if TYPE_CHECKING:  # imported on demand, since managing people needs none of the
 ENTERED = "materials of entries"  # a door-local value
 
 _COMPARED_AT_LOAD = 200  # the daemon does the rest while the door works
+
+
+class Site(Protocol):
+    """What a directory needs of the site that it is in."""
+
+    notices: dict[str, str]
+
+    def share(self, change: Change) -> None:
+        """Raises unless the change may take effect here."""
 
 
 class Directory:
@@ -63,6 +73,7 @@ class Directory:
     def __init__(self, store: Store, backend: "Backend" = "onnxruntime") -> None:
         self.lock, self.store = threading.RLock(), store  # use the store only under the lock
         self.unsaved: dict[str, Document] = {}  # restrictions that are in force, though the disk refused them
+        self.site: Site | None = None
         self._backend = backend
         self._matcher: Matcher | None = None
         self._change: Change | None = None
@@ -124,11 +135,13 @@ class Directory:
             checked = None
             try:
                 with self.store.transaction(writing=True):
-                    self._change = change = Change(self._refreshed())
+                    self._change = change = Change(self._refreshed(), self.store.door)
                     yield change
                     change.check()
                     checked = change
                     matcher = self._write(change)
+                    if self.site:
+                        self.site.share(change)
             except StoreError:
                 self._change = None
                 if not (checked and self._restrict_anyway(checked)):
@@ -138,6 +151,20 @@ class Directory:
             finally:
                 self._change = None
             keep_reserve(self.store.path.parent)
+
+    def notice_site(self) -> None:
+        """Whoever opens a door's store, its changes must reach its site. Other doors load none of that."""
+        with self.lock, self.store.transaction():
+            if not self.site and self.store.local(MEMBERSHIP):
+                self.site = resolve_name("edge_vein.site.member:Member")(self)
+
+    def awaiting_frames(self) -> list[Credential]:
+        """Those that another door enrolled, and whose frames have not come yet."""
+        if not self.site:
+            return []
+        with self.lock, self.store.transaction():
+            snapshot, captured = self._refreshed(), self.store.captured()
+        return [each for id, each in snapshot.credentials.items() if id not in captured and each.frames]
 
     def save_unsaved(self) -> None:
         if self.unsaved:
@@ -189,7 +216,7 @@ class Directory:
     def _adopt(self, setup: Setup) -> None:
         store, kept = self.store, self.store.setup
         with store.transaction(writing=True):
-            if self._refreshed().finger_count():
+            if self._refreshed().finger_count() and (not self.site or store.captured(store.door)):
                 same = kept.sensor == setup.sensor
                 made_for = "another bundle" if same else f"a sensor with {kept.sensor}, not {setup.sensor}"
                 raise WrongSetup(
@@ -229,6 +256,7 @@ class Directory:
         for document in self.unsaved.values():
             snapshot.put(document)
         self._matcher = self._matcher and self._matcher.following(snapshot, self.store)
+        self.notice_site()
         self.store.mark_seen()
         return snapshot
 

@@ -1,7 +1,8 @@
 """What a directory holds. A new field needs only a default, and a new kind only a place in KINDS."""
 
+import hashlib
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date, datetime
 from datetime import time as TimeOfDay
 from typing import ClassVar, Literal, TypeVar
@@ -15,6 +16,7 @@ from edge_vein.storage.store import StoredDocument, new_id
 
 Role = Literal["member", "administrator", "visitor"]
 Key = tuple[str, str]
+History = dict[str, dict[str, int]]  # for each field that has been changed, how often by each door
 D = TypeVar("D", bound="Document")
 
 
@@ -24,6 +26,7 @@ class Document(BaseModel):
 
     id: str = Field(default_factory=new_id)
     revision: int = 0
+    history: History = Field(default_factory=dict, repr=False)
 
     def but(self: D, **fields: object) -> D:
         return self.model_copy(update=fields)
@@ -139,6 +142,7 @@ class Credential(Document):
     label: str = ""
     duress: bool = False
     sensor: Sensor | None = None  # how its captures were taken
+    frames: str = Field(default="", repr=False)  # their digest, under which a site seals them
     # Shared by credentials that are one finger, as an old store can hold. None until they have been sought.
     same_as: str | None = ""
 
@@ -167,6 +171,10 @@ class Door(Document):
     name: str
     open_hours: str = ""  # in which it stays unlocked. Empty for never.
     open_unattended: bool = False  # even before anyone has come in that day
+    role: str = ""  # in the site's database, while it is one of a site's doors
+    public_key: str = ""  # to which a new key of the site is handed over
+    former_roles: tuple[str, ...] = ()
+    revoked: bool = False
 
 
 class Lockdown(Document):
@@ -182,6 +190,10 @@ class Lockdown(Document):
 KINDS: dict[str, type[Document]] = {
     kind.KIND: kind for kind in (Person, Group, Holiday, Credential, Tombstone, Door, Lockdown)
 }
+
+
+def digest_of(frames: Iterable[bytes]) -> str:
+    return hashlib.sha256(b"".join(hashlib.sha256(frame).digest() for frame in frames)).hexdigest()
 
 
 def parse(stored: StoredDocument) -> Document:

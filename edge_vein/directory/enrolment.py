@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from edge_vein.capture.images import Image
+from edge_vein.capture.sensor import Sensor
 from edge_vein.directory import names
 from edge_vein.directory.change import Change
 from edge_vein.directory.directory import Directory
@@ -29,7 +30,7 @@ class NewFinger:
     label: str = ""
     duress: bool = False
 
-    def checked(self, snapshot: Snapshot) -> "NewFinger":
+    def checked(self, snapshot: Snapshot, sensor: Sensor) -> "NewFinger":
         """With the id of the person meant, if they exist, so that it stays theirs whatever is renamed."""
         try:
             name = None if self.name is None or self.person else names.checked(self.name)
@@ -38,7 +39,10 @@ class NewFinger:
             raise EnrollmentError(str(error)) from None
         if self.person and not owner:  # making them anew would let them in without their limits
             raise EnrollmentError("That person was erased meanwhile. Nothing was stored.")
-        if owner and snapshot.fingers(owner) and not (self.label or self.duress):  # it may be a slip
+        modalities = (
+            {each.sensor.modality for each in snapshot.fingers(owner) if each.sensor} if owner else ()
+        )
+        if owner and sensor.modality in modalities and not (self.label or self.duress):  # it may be a slip
             raise EnrollmentError(
                 f"{snapshot.name(owner.id)} is already enrolled. "
                 "Use another name, or add a finger or hand with --finger LABEL."
@@ -65,13 +69,13 @@ def enrol(
 ) -> Enrolled:
     """The images are read before the store is locked, so that other changes need not wait for them."""
     (snapshot, matcher), sensor = directory.current_with_matcher(), directory.sensor
-    wanted = wanted.checked(snapshot)
+    wanted = wanted.checked(snapshot, sensor)
     chosen = choose_captures(matcher.pipeline, images, matcher.gallery, DEFAULT_FALSE_ACCEPT_RATE)
     if one_finger_throughout and chosen.left_out:  # people who take turns at the sensor
         raise EnrollmentError(f"The placements are not all alike. Use one {sensor.part} throughout.")
     with changing() as change:
         wanted, same, now = (
-            wanted.checked(change.after),
+            wanted.checked(change.after, sensor),
             chosen.already_enrolled,
             directory.current_with_matcher()[1],
         )

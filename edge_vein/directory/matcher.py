@@ -1,11 +1,13 @@
 """A directory's fingers, ready to be matched. Templates and ELM heads are caches, made from the captures."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import partial
 from os import cpu_count
+from typing import NamedTuple
 
+from edge_vein.capture.sensor import Sensor
+from edge_vein.directory.documents import Credential
 from edge_vein.directory.snapshot import Snapshot
 from edge_vein.matching.score import DEFAULT_FALSE_ACCEPT_RATE
 from edge_vein.progress import progress
@@ -14,11 +16,28 @@ from edge_vein.recognition.enrolment import same_fingers
 from edge_vein.recognition.gallery import BLOCK_SIZE, Block, Gallery, Member
 from edge_vein.recognition.pipeline import BundlePipeline
 from edge_vein.recognition.sample import Origin, Reference
-from edge_vein.storage.store import Cache, Capture, Store
+from edge_vein.storage.store import MEMBERSHIP, Cache, Capture, Store
 
 _READ_AT_ONCE = 32  # credentials. The store is not locked while they are encoded.
 _PROBES = 3000  # in a larger store, only the first capture of each finger looks for its double
 _FALSE_CLASHES = 0.01  # the most that a whole store may be expected to show
+
+
+class KeptFrames(NamedTuple):
+    """All that it takes to encode one credential, on any thread or in another process."""
+
+    credential: str
+    sensor: Sensor | None
+    frames: list[tuple[bytes, Origin]]
+
+    @classmethod
+    def of(cls, credential: Credential, captures: Iterable[Capture], store: Store) -> "KeptFrames":
+        return cls(
+            credential.id, credential.sensor, [(each.frame, _origin(each, store)) for each in captures]
+        )
+
+    def references(self, pipeline: BundlePipeline) -> list[Reference]:
+        return list(filter(None, (pipeline.reference_of(*each, self.sensor) for each in self.frames)))
 
 
 @dataclass(frozen=True)
@@ -29,24 +48,32 @@ class Matcher:
     gallery: Gallery = field(default_factory=Gallery)
     unusable: frozenset[str] = frozenset()  # credentials with no capture that this model can read
 
+    def reads(self, credential: Credential) -> bool:
+        """The doors of a site may differ in modality."""
+        return bool(credential.sensor and credential.sensor.modality == self.pipeline.sensor.modality)
+
     def following(
         self, snapshot: Snapshot, store: Store, made: Mapping[str, Sequence[Reference]] | None = None
     ) -> "Matcher":
         """With just the snapshot's fingers. `made` has the references of those that are being enrolled."""
-        modality, gallery = self.pipeline.sensor.modality, self.gallery
-        wanted = {
-            id: None for id, c in snapshot.credentials.items() if c.sensor and c.sensor.modality == modality
-        }
+        gallery, made = self.gallery, made or {}
+        wanted = {id: credential for id, credential in snapshot.credentials.items() if self.reads(credential)}
         for id in gallery.block_of.keys() - wanted.keys():
             gallery = gallery.without(id)
             self.pipeline.window.forget()
         missing = [id for id in wanted if id not in self.gallery.block_of and id not in self.unusable]
-        members = self._members(missing, store, made or {})
-        if gallery.blocks:
+        if set(missing) - made.keys():
+            with store.transaction():
+                if store.local(MEMBERSHIP):  # another door's frames come some time after their credential
+                    captured = store.captured()
+                    missing = [id for id in missing if id in captured]
+        members = self._members([wanted[id] for id in missing], store, made)
+        if gallery.blocks and len(members) < BLOCK_SIZE:
             for member in members.values():
                 gallery = gallery.with_member(member)
         elif members:
-            gallery = Gallery(dict(enumerate(self._blocks(dict(members), store))))
+            first = max(gallery.blocks, default=-1) + 1
+            gallery = Gallery(gallery.blocks | dict(enumerate(self._blocks(dict(members), store), first)))
         return Matcher(
             self.pipeline, gallery, self.unusable.union(missing).intersection(wanted) - members.keys()
         )
@@ -80,29 +107,25 @@ class Matcher:
         return {"templates": {member.id: member for member in self.gallery.members}, "heads": heads}
 
     def _members(
-        self, ids: list[str], store: Store, made: Mapping[str, Sequence[Reference]]
+        self, credentials: list[Credential], store: Store, made: Mapping[str, Sequence[Reference]]
     ) -> dict[str, Member]:
-        references = dict(made)
+        references, ids = dict(made), [credential.id for credential in credentials]
         with store.transaction():
             for id in ids:
                 if id not in made and (packed := store.cached("templates", self.pipeline.stamp, id)):
                     references[id] = cache.unpack_references(packed)
-        uncached = [id for id in ids if id not in references]
+        uncached = [credential for credential in credentials if credential.id not in references]
         references.update(progress(self._encoded(uncached, store), "Encoding", len(uncached)))
         return {id: Member(id, references[id]) for id in ids if references[id]}
 
-    def _encoded(self, ids: list[str], store: Store) -> Iterator[tuple[str, list[Reference]]]:
+    def _encoded(self, credentials: list[Credential], store: Store) -> Iterator[tuple[str, list[Reference]]]:
         with ThreadPoolExecutor(cpu_count()) as pool:
-            for start in range(0, len(ids), _READ_AT_ONCE):
+            for start in range(0, len(credentials), _READ_AT_ONCE):
                 with store.transaction():
-                    captures = {id: list(store.captures(id)) for id in ids[start : start + _READ_AT_ONCE]}
-                yield from zip(
-                    captures, pool.map(partial(self._references_of, store), captures.values()), strict=True
-                )
-
-    def _references_of(self, store: Store, captures: list[Capture]) -> list[Reference]:
-        made = (self.pipeline.reference_of(capture.frame, _origin(capture, store)) for capture in captures)
-        return list(filter(None, made))
+                    batch = credentials[start : start + _READ_AT_ONCE]
+                    kept = [KeptFrames.of(each, store.captures(each.id), store) for each in batch]
+                references = pool.map(lambda each: each.references(self.pipeline), kept)
+                yield from zip((each.id for each in batch), references, strict=True)
 
     def _blocks(self, loose: dict[str, Member], store: Store) -> list[Block]:
         """Those whose heads are cached, and new ones for the members who are left."""

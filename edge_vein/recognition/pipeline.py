@@ -109,10 +109,12 @@ class Pipeline:
             return {}
         return {} if evidence.reason is Reason.NO_VEINS else evidence.scores
 
-    def reference_of(self, kept_frame: bytes, origin: Origin) -> Reference | None:
+    def reference_of(
+        self, kept_frame: bytes, origin: Origin, taken_by: Sensor | None = None
+    ) -> Reference | None:
         """None if the frame is no longer usable. Threads may call this side by side."""
         try:
-            return read_sample(from_jpeg(kept_frame), self.sensor, self.network).reference(origin)
+            return read_sample(from_jpeg(kept_frame), taken_by or self.sensor, self.network).reference(origin)
         except (ImageError, Unusable):
             return None
 

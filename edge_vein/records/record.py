@@ -50,13 +50,16 @@ class Kind(str, Enum):
     SENSOR_RETURNED = "sensor returned"
     RELEARNT = "sensor learnt afresh"
     CLOCK = "clock accepted"
+    SITE = "site changed"
+    SITE_DATABASE = "site database changed"
 
     def __str__(self) -> str:
         return str(self.value)
 
 
 DECISIONS = (Kind.GRANTED, Kind.DENIED, Kind.TRY_AGAIN)
-ALARMS = (Kind.DURESS, Kind.FORCED, Kind.HELD_OPEN, Kind.SUSPECTED_FAKE, Kind.REFUSALS)  # gravest first
+# The gravest is first.
+ALARMS = (Kind.DURESS, Kind.FORCED, Kind.HELD_OPEN, Kind.SUSPECTED_FAKE, Kind.REFUSALS, Kind.SITE_DATABASE)
 
 
 @dataclass(frozen=True)

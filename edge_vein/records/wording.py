@@ -41,9 +41,19 @@ EVENTS = {
         "The reader paused for 30 s. After that, people get in as usual.",
         "Check who was at the door. If they belong here, enrol them again.",
     ),
+    Kind.SITE_DATABASE: Wording(
+        "The site's database was put back or altered",
+        "No one got in through that. The doors mend it from their own copies.",
+        "If no one restored the database, find out who can write to it. See that every door is up to date.",
+    ),
 }
 
 FAULTS = {
+    "site": Wording(
+        "The door is cut off from its site",
+        "It misses other doors' suspensions. Those it knows get in, or only administrators if it is set so.",
+        "Check the network and the site's database. The terminal tries again by itself.",
+    ),
     "camera": Wording(
         "The camera gives no picture",
         "No {part} opens the door. The exit button and remote unlocking work.",

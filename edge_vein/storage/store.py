@@ -15,6 +15,7 @@ from edge_vein.storage.database import Database, create_database
 from edge_vein.storage.setup import Setup
 
 FORMAT = 4
+MEMBERSHIP = "site"  # the local value that a door has if it is in a site
 Cache = Literal["templates", "heads"]
 _SCHEMA = """
 CREATE TABLE setup (part INTEGER PRIMARY KEY, sealed BLOB NOT NULL);
@@ -151,6 +152,13 @@ class Store(Database):
         only = ("WHERE credential = ?", [credential]) if credential else ("", [])
         for *label, sealed in self.db.execute(f"SELECT * FROM captures {only[0]} ORDER BY rowid", only[1]):
             yield Capture._make([*label, self.cipher.unseal(sealed, "capture", *label)])
+
+    def captured(self, door: str | None = None) -> set[str]:
+        """The credentials that have captures here, or any that this door took."""
+        only = ("WHERE door = ?", [door]) if door else ("", [])
+        return {
+            id for (id,) in self.db.execute(f"SELECT DISTINCT credential FROM captures {only[0]}", only[1])
+        }
 
     def put_captures(self, captures: Iterable[Capture]) -> None:
         labelled = (

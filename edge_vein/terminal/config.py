@@ -12,6 +12,7 @@ from edge_vein.integrations.config import MetricsConfig, MqttConfig, Notificatio
 from edge_vein.matching.score import DEFAULT_FALSE_ACCEPT_RATE
 from edge_vein.records.recorder import RecordsConfig
 from edge_vein.settings import Location, Settings
+from edge_vein.site.config import SiteConfig
 from edge_vein.terminal.access_panel import AccessPanelConfig
 from edge_vein.terminal.cameras import CameraConfig
 from edge_vein.terminal.panels import PanelConfig
@@ -41,6 +42,7 @@ class Config(Settings):
     camera: CameraConfig
     panel: PanelConfig
     door: DoorConfig = DoorConfig()
+    site: SiteConfig = SiteConfig()
     time_zone: str | None = None
     records: RecordsConfig | None = None
     backups: BackupsConfig | None = None

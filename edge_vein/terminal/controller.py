@@ -35,9 +35,9 @@ class DaemonController(Controller):
         self.opens_by_card = bool(config.access_panel and not config.access_panel.relay)
         if self.opens_by_card:
             self.no_open_hours = "The access panel unlocks this door. Set the hours there."
-        elif config.panel.kind == "gpio":
+        elif self.has_sensor and config.panel.kind == "gpio":
             self.no_open_hours = "The GPIO panel cannot hold the door unlocked. Use the serial panel."
-        self.door_open = False if has_door_contact(config.panel) else None
+        self.door_open = False if self.has_sensor and has_door_contact(config.panel) else None
         self._unopened = StoreError("The store has not been opened yet.")
 
     @property

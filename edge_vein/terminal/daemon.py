@@ -48,7 +48,7 @@ def run_daemon(config_file: Path) -> None:
         controller = parts.enter_context(closing(DaemonController(config, home)))
         controller.start()
         _advise(controller)
-        parts.enter_context(_only_daemon(controller.state))
+        parts.enter_context(only_daemon(controller.state))
         parts.enter_context(serving(controller, config, home))
         terminal = parts.enter_context(closing(Terminal(controller, camera, panel, config.door, access)))
         controller.tell(Record(Kind.STARTED))
@@ -67,7 +67,7 @@ def _advise(controller: DaemonController) -> None:
 
 
 @contextmanager
-def _only_daemon(state: Path) -> Iterator[None]:
+def only_daemon(state: Path) -> Iterator[None]:
     with ExitStack() as held:
         try:
             if not (state / LOCK_FILE).exists():

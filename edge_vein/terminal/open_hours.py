@@ -25,7 +25,7 @@ class OpenHours:
     def pulse_due(self, door: Door | None, snapshot: Snapshot, situation: Situation, now: float) -> bool:
         """`door` is None while it cannot be held open. `now` is in monotonic seconds."""
         local = situation.local
-        if snapshot.lockdown or not local:
+        if snapshot.lockdown or situation.cut_off or not local:
             self.open, self._attended_on = False, None
         elif not (door and door.open_hours) or outside(door.open_hours, snapshot, local):
             self.open = False

@@ -10,6 +10,7 @@ from edge_vein.api.server import serving_socket
 from edge_vein.directory.operations.privacy import VisitorErasure
 from edge_vein.directory.operations.records import forget_unrecorded
 from edge_vein.errors import VeinError, cause_of
+from edge_vein.site.follower import following
 from edge_vein.terminal.config import Config
 from edge_vein.terminal.controller import DaemonController
 from edge_vein.terminal.scheduled_backups import ScheduledBackups
@@ -43,6 +44,7 @@ def serving(controller: DaemonController, config: Config, home: Path) -> Iterato
         parts["console"] = partial(console.serving, controller, config.console, home)
     with ExitStack() as running:
         running.callback(_keep_alarms, controller)
+        running.enter_context(following(controller, config.site))
         for part, start in parts.items():
             running.enter_context(_kept_up(controller, part, start))
         running.enter_context(_repeating(1, lambda: controller.set_fault("clock", controller.clock.fault())))

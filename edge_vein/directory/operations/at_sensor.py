@@ -64,7 +64,7 @@ def start(actor: Actor, wanted: NewFinger, session: str = "") -> Enrolment:
     controller = actor.controller
     if not controller.running:
         raise VeinError(f"Name some images, or start the daemon on {controller.state} to use its sensor.")
-    enrolment = Enrolment(actor, wanted.checked(actor.directory.current()), session)
+    enrolment = Enrolment(actor, wanted.checked(actor.directory.current(), actor.directory.sensor), session)
     with controller.lock:
         recent = list(controller.enrolments.values())
         for earlier in recent:

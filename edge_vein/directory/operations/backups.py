@@ -31,6 +31,12 @@ def backup(actor: Actor, passphrase: str) -> Iterator[bytes]:
     """Changes to the store wait while this is being read."""
     controller, recorder = actor.controller, actor.controller.recorder
     actor.directory.current()  # a damaged store must not take the place of a good backup
+    if awaited := actor.directory.awaiting_frames():
+        first = controller.snapshot.name(awaited[0].id)
+        raise VeinError(
+            f"This door lacks the frames of {len(awaited):,} enrolments, such as {first}, so its backup "
+            "would not be whole. Let its daemon take them in, or make the backup at another door."
+        )
     with suppress(VeinError, OSError):
         recorder.write()
     with ExitStack() as opened:
@@ -96,6 +102,11 @@ def _compare(controller: Controller, restored: Snapshot, about: About) -> tuple[
     except StoreError as error:
         if (controller.state / STORE_FILE).exists():
             plan.objections.append(f"The store that is here cannot be read. {error}")
+    if controller.opened and controller.opened.site:
+        raise VeinError(
+            "This door is in a site, which a restore here would undo for every door. Nothing was changed. "
+            "Restore into an empty state folder, and then use `site join` or `site create` there."
+        )
     comparison = Comparison(controller.snapshot, restored)
     comparison.fill_in(plan, about.knows_ids, controller.clock.now())
     return plan, comparison

@@ -64,6 +64,7 @@ def warnings(directory: Directory) -> Iterator[str]:
     matcher, snapshot, part = directory.matcher, directory.snapshot, directory.sensor.part
     if (identities := matcher.pipeline.calibration.identities) < FEWEST_CALIBRATION_IDENTITIES:
         yield f"The model was calibrated on only {identities} identities, so strangers may get in too often."
+    yield from directory.site.notices.values() if directory.site else ()
     for id in sorted(matcher.unusable & snapshot.credentials.keys()):
         yield f"No stored frame of {snapshot.name(id)} is usable. Remove that {part}, and enrol it again."
     if waiting := len(directory.uncompared()):

@@ -11,7 +11,7 @@ from edge_vein.records.record import Kind
 def doors(actor: Actor, snapshot: Snapshot) -> list[Door]:
     """This one first. The others are those of its site, and not those that a backup's records name."""
     own = actor.directory.store.door
-    found = (door for door in snapshot.every(Door).values() if door.id == own or vars(door).get("role"))
+    found = (door for door in snapshot.every(Door).values() if door.id == own or door.role)
     return sorted(found, key=lambda door: (door.id != own, door.name))
 
 

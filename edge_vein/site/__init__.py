@@ -1,0 +1,1 @@
+"""Several doors that share one directory through PostgreSQL. docs/site.md describes how."""

@@ -1,0 +1,74 @@
+"""Encodes the frames that other doors took. Many are left to other processes, so no decision waits."""
+
+import os
+import signal
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
+from multiprocessing import get_context, parent_process
+
+from edge_vein.directory.change import Change
+from edge_vein.directory.documents import Credential
+from edge_vein.directory.matcher import KeptFrames, Matcher
+from edge_vein.matching.score import DEFAULT_FALSE_ACCEPT_RATE
+from edge_vein.recognition import cache
+from edge_vein.recognition.enrolment import same_fingers
+from edge_vein.recognition.gallery import BLOCK_SIZE, Block, Gallery, Member
+from edge_vein.recognition.pipeline import BundlePipeline
+from edge_vein.storage.setup import Setup, bundle_of
+from edge_vein.storage.store import Cache, Capture, Store
+
+Entries = dict[Cache, dict[str, bytes]]
+_LOWEST_PRIORITY = 19
+_pipeline: BundlePipeline  # a worker's own
+
+
+def cache_entries(pipeline: BundlePipeline, jobs: Sequence[KeptFrames]) -> Entries:
+    """What the matcher would make for them, and then finds in the store. At most one block's."""
+    members = _members(pipeline, jobs)
+    entries: Entries = {"templates": {each.id: cache.pack_references(each.references) for each in members}}
+    if len(members) == BLOCK_SIZE:
+        entries["heads"] = {" ".join(each.id for each in members): cache.pack_head(Block(members).head)}
+    return entries
+
+
+def same_among(
+    matcher: Matcher, store: Store, change: Change, others: Sequence[tuple[Credential, Sequence[Capture]]]
+) -> list[str]:
+    """Which of the others is a finger that the change enrols."""
+    members = _members(matcher.pipeline, [KeptFrames.of(*other, store) for other in others])
+    probes = [capture.reference for captures in change.captures.values() for capture in captures]
+    rate = DEFAULT_FALSE_ACCEPT_RATE * len(members) / max(len(members) + len(matcher.gallery.members), 1)
+    return same_fingers(matcher.pipeline, probes, Gallery.of(members), rate) if members else []
+
+
+class Workers:
+    def __init__(self, setup: Setup) -> None:
+        self._pool = ProcessPoolExecutor(None, get_context("spawn"), _start_worker, (setup,))
+
+    def submit(self, jobs: Sequence[KeptFrames]) -> Future[Entries]:
+        return self._pool.submit(_work, jobs)
+
+    def close(self) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _members(pipeline: BundlePipeline, jobs: Sequence[KeptFrames]) -> list[Member]:
+    return [Member(job.credential, made) for job in jobs if (made := job.references(pipeline))]
+
+
+def _start_worker(setup: Setup) -> None:
+    def end_with_daemon() -> None:
+        if daemon := parent_process():
+            daemon.join()
+            os._exit(0)
+
+    global _pipeline
+    os.nice(_LOWEST_PRIORITY)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with_daemon, daemon=True).start()
+    _pipeline = BundlePipeline(setup.sensor, bundle_of(setup.model))
+
+
+def _work(jobs: Sequence[KeptFrames]) -> Entries:
+    return cache_entries(_pipeline, jobs)

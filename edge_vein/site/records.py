@@ -1,0 +1,63 @@
+"""Sends this door's records to the database, and brings the other doors' here."""
+
+import json
+import logging
+from typing import NamedTuple
+
+from edge_vein.site.database import Database
+from edge_vein.site.keys import KeyRing, unsealed
+from edge_vein.storage.record_file import BATCH, RecordFile, Row
+
+_LATEST = 2.0**37  # of the times that PostgreSQL is asked to hold
+log = logging.getLogger("edge-vein")
+
+
+class Bookmark(NamedTuple):
+    """The last record dealt with. If it is gone, others may be lost too, so all are gone through again."""
+
+    number: int = 0
+    id: str = ""
+
+
+def send(database: Database, file: RecordFile, ring: KeyRing, door: str, last: Bookmark) -> Bookmark:
+    if last.id and not (
+        file.id_of(last.number) == last.id and database.rows("SELECT 1 FROM records WHERE id = %s", last.id)
+    ):
+        last = Bookmark()
+    if not (numbered := file.own_after(last.number)):
+        return last
+    rows = [row._replace(door=door) for _, row in numbered]
+    database.rows(
+        "SELECT add_records(%b::text[], %s, %b::float8[], %b::text[], %b::text[], %s, %b::bytea[])",
+        [row.id for row in rows],
+        door,
+        [min(max(float(row.at), 0.0), _LATEST) for row in rows],
+        [row.kind for row in rows],
+        [row.person or "" for row in rows],
+        ring.id,
+        [ring.cipher.seal(json.dumps(row).encode(), "record", row.id) for row in rows],
+        extra_seconds=len(rows) / 100,
+    )
+    return Bookmark(numbered[-1][0], rows[-1].id)
+
+
+def fetch(database: Database, file: RecordFile, ring: KeyRing, door: str, last: Bookmark) -> Bookmark:
+    query = f"SELECT number, id, key, sealed FROM records WHERE number >= %s ORDER BY number LIMIT {BATCH}"
+    found = database.rows(query, last.number, extra_seconds=BATCH / 200)
+    if last.id and not (found and tuple(found.pop(0)[:2]) == last):
+        return Bookmark()
+    rows = []
+    for number, id, key, sealed in found:
+        if key not in ring.ciphers and key == database.value(
+            "SELECT key FROM changes ORDER BY revision DESC LIMIT 1"
+        ):
+            break  # this door is about to be handed that key
+        if key in ring.ciphers and (plain := unsealed(ring.ciphers[key], sealed, "record", id)):
+            row = Row._make(json.loads(plain))
+            rows.append(row._replace(door="") if row.door == door else row)
+        else:
+            log.warning("The record %r in the site's database was altered, and is left out.", id[:40])
+        last = Bookmark(number, id)
+    if rows:
+        file.add([rows])
+    return last

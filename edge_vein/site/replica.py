@@ -1,0 +1,200 @@
+"""Keeps one door's copy of the site and the database alike. No step holds the door's lock while it waits."""
+
+import json
+import logging
+import time
+from contextlib import suppress
+from importlib.metadata import version
+
+from edge_vein.directory.controller import Controller
+from edge_vein.directory.documents import Door
+from edge_vein.directory.operations import alarms
+from edge_vein.errors import SiteError, VeinError
+from edge_vein.records.record import Kind, Record
+from edge_vein.site import frames, ledger, records, reports
+from edge_vein.site.database import Database
+from edge_vein.site.keys import KeyRing
+from edge_vein.site.ledger import Position, Update
+from edge_vein.site.member import Member
+from edge_vein.site.merge import Merged, merge
+from edge_vein.site.records import Bookmark
+from edge_vein.storage.files import hand_over, written_whole
+
+VIA = "site"
+_BOOKMARKS_FILE = "site.json"  # nothing is lost with it, but time
+_FRAMES_AT_ONCE = 32
+_VERSION = version("edge-vein")
+log = logging.getLogger("edge-vein")
+
+
+class Replica:
+    def __init__(self, controller: Controller, member: Member) -> None:
+        self.controller, self.member, self.directory = controller, member, member.directory
+        self.flaw, self._flaw_at = "", ""
+        self.frames_awaited = 0
+        self.lacking: list[str] = []
+        self._reported: reports.Report | None = None
+        self._next_report = 0.0
+        self.in_touch_at, self._sent, self._fetched = 0.0, Bookmark(), Bookmark()
+        with suppress(OSError, ValueError, TypeError):
+            at, sent, fetched = json.loads((controller.state / _BOOKMARKS_FILE).read_bytes())
+            self.in_touch_at, self._sent, self._fetched = float(at), Bookmark(*sent), Bookmark(*fetched)
+
+    def exchange_documents(self, database: Database) -> Merged | None:
+        """Both ways. Returns what came in."""
+        merged = self._pull(database)
+        if self.member.progress().outbox and not self.flaw:
+            self._push(database)
+        if not self.flaw:
+            self.in_touch_at = time.time()
+        return merged
+
+    def send_frames(self, database: Database) -> bool:
+        """Returns whether more are waiting."""
+        progress = self.member.progress()
+        if not (ids := sorted(progress.frames_to_send - progress.outbox)[:_FRAMES_AT_ONCE]):
+            return False
+        frames.send(
+            database, self.member.captures(filter(None, map(self.directory.snapshot.credentials.get, ids)))
+        )
+        with self.directory.lock, self.directory.store.transaction(writing=True):
+            progress = self.member.progress()
+            progress.frames_to_send -= set(ids)
+            self.member.save(progress)
+        return bool(progress.frames_to_send)
+
+    def exchange_records(self, database: Database) -> bool:
+        """Returns whether any moved, so that more may be waiting."""
+        recorder, ring, door = self.controller.recorder, self.ring(), self.directory.store.door
+        if not recorder.has_file:
+            return False
+        before = self._sent, self._fetched
+        try:
+            with recorder.reading() as file:
+                self._sent = records.send(database, file, ring, door, self._sent)
+                self._fetched = records.fetch(database, file, ring, door, self._fetched)
+        except SiteError:
+            raise
+        except (VeinError, OSError) as error:  # a fault of the records must not stop a suspension
+            log.debug("The records cannot be exchanged: %s", error)
+        return before != (self._sent, self._fetched)
+
+    def report(self, database: Database) -> None:
+        """When something has changed, and every few seconds. It then also helps any door that asks."""
+        controller, membership = self.controller, self.member.membership()
+        report = reports.Report(
+            position=self.member.progress().position,
+            version=_VERSION,
+            running=controller.running,
+            modality=controller.sensor.modality if controller.has_sensor else "",
+            door={None: "unknown", True: "open", False: "closed"}[controller.door_open],
+            alarms=[alarm.what for alarm in alarms.standing(controller)],
+            frames_awaited=self.frames_awaited,
+            lacking=self.lacking[:_FRAMES_AT_ONCE],
+            flaw_at=self._flaw_at,
+        )
+        ring, due = KeyRing(membership.keys), time.monotonic() >= self._next_report
+        if due or report != self._reported:
+            reports.send(database, ring, membership.address.user, report)
+            self._reported = report
+        if due:
+            self._next_report = time.monotonic() + reports.EVERY_SECONDS
+            for call in reports.calls_for_help(database, ring):
+                if call.flaw_at == report.position.mark != "" and not self.flaw:
+                    self.repair(database, only_at=report.position)
+                credentials = filter(None, map(self.directory.snapshot.credentials.get, call.lacking))
+                frames.send(database, self.member.captures(credentials))
+
+    def repair(self, database: Database, only_at: Position | None = None) -> None:
+        """Writes the database anew from this door's copy. Each other door then adds what that lacks."""
+        membership, since, snapshot = (
+            self.member.membership(),
+            self.member.progress().position,
+            self.directory.current(),
+        )
+        with database.transaction():
+            ledger.take_counter(database, len(snapshot.people) + len(snapshot.credentials))
+            with suppress(SiteError):
+                membership = self.member.renewed(database, membership)
+            update = ledger.read(database, ring := KeyRing(membership.keys), since)
+            if update.flaw == ledger.LATER_RELEASE:
+                raise SiteError(update.flaw)
+            if only_at in (None, update.position):
+                merged = merge(snapshot, update, self.directory.store.door)
+                self.member.publish(database, ring, since, update, merged, (), anew=True)
+                self._record(Kind.SITE, "its database was written anew from this door")
+
+    def ring(self) -> KeyRing:
+        return KeyRing(self.member.membership().keys)
+
+    def save_bookmarks(self) -> None:
+        state = self.controller.state
+        with suppress(OSError), written_whole(state / _BOOKMARKS_FILE) as draft:
+            draft.write_text(json.dumps([self.in_touch_at, self._sent, self._fetched]))
+            hand_over(state, draft)
+
+    def _pull(self, database: Database) -> Merged | None:
+        membership, since = self.member.membership(), self.member.progress().position
+        if ledger.tip(database) == (since, KeyRing(membership.keys).id):
+            self.flaw = self._flaw_at = ""
+            return None
+        with database.transaction(reading=True):
+            renewed = self.member.renewed(database, membership)
+            update = ledger.read(database, KeyRing(renewed.keys), since)
+        if update.put_back:  # the server's roles may have come back with it
+            for door in self.directory.snapshot.every(Door).values():
+                for role in door.former_roles:
+                    database.rows("SELECT dismiss(%s)", role)
+        with self.directory.changing() as change:
+            progress = self.member.progress()
+            if progress.position != since or self.member.membership() != membership:
+                self.member.wake()  # this door made a change meanwhile, so this may be older than its copy
+                return None
+            merged = merge(change.before, update, self.directory.store.door)
+            for document in merged.taken.values():
+                change.take(document)
+            if not update.flaw:
+                progress.outbox |= merged.to_send
+                progress.frames_to_send |= merged.to_send & merged.after.credentials.keys()
+                progress.position = since if update.void else update.position
+                self.member.save(progress)
+            if renewed != membership:
+                self.member.save(renewed)
+        self._note(update, merged)
+        return merged
+
+    def _push(self, database: Database) -> None:
+        with self.directory.lock:
+            snapshot, progress = self.directory.current(), self.member.progress()
+            membership, since, ids = self.member.membership(), progress.position, progress.outbox
+        with database.transaction():
+            ledger.take_counter(database, len(ids))
+            ring = KeyRing(self.member.renewed(database, membership).keys)
+            if (update := ledger.read(database, ring, since)).flaw:
+                return
+            merged = merge(snapshot, update, self.directory.store.door)
+            position, there = since, {each.id for each in update.documents}  # another thread may be quicker
+            if unsent := merged.to_send | (ids - there):
+                position = self.member.publish(database, ring, since, update, merged, unsent)
+        with self.directory.lock, self.directory.store.transaction(writing=True):
+            now, progress = self.directory.current(), self.member.progress()
+            progress.outbox -= {id for id in ids if now.get(id) == snapshot.get(id)}
+            if progress.position == since:
+                progress.position = position
+            self.member.save(progress)
+        self._note_suspensions(merged)
+
+    def _note(self, update: Update, merged: Merged) -> None:
+        if update.flaw == ledger.ALTERED and not self.flaw:
+            self._record(Kind.SITE_DATABASE, "it was altered")
+        elif update.put_back and not update.flaw:
+            self._record(Kind.SITE_DATABASE, "it was put back to an earlier state")
+        self.flaw, self._flaw_at = update.flaw, update.position.mark * (update.flaw == ledger.ALTERED)
+        self._note_suspensions(merged)
+
+    def _note_suspensions(self, merged: Merged) -> None:
+        for id in set(merged.suspended) & merged.taken.keys():
+            self._record(Kind.CHANGED, "suspended: yes, since two doors set limits that conflict", id)
+
+    def _record(self, kind: Kind, detail: str, person: str | None = None) -> None:
+        self.controller.tell(Record(kind, person, detail, via=VIA))
