@@ -20,8 +20,8 @@ from edge_vein.terminal.virtual_door import VirtualDoor
 
 _RELEASE = "ec403b7"
 _PROBES = 20
-# Its templates are never read, so one serves for all. Drawing a finger takes longer than migrating it, so only
-# the first people have their own. The rest share a few, which is the worst case for the search for doubles.
+# Its templates are never read, so one serves for all. Drawing a finger takes longer than migrating it, so
+# only 100 people have their own. The rest share 100, which is the worst case for the search for doubles.
 _FILL = """
 import sys
 from functools import cache
