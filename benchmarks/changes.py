@@ -8,7 +8,7 @@ from doors import Door, halves
 
 from edge_vein.capture.dataset import Dataset
 from edge_vein.capture.sensor import Sensor
-from edge_vein.imaging.outline import largest_part, outline_of
+from edge_vein.imaging.outline import surest_part, outline_of
 
 _IDENTITIES, _FRAMES = 50, 3  # to enrol, and as many to probe
 
@@ -18,7 +18,7 @@ def skin_of(frame: np.ndarray, sensor: Sensor) -> np.ndarray:
     if sensor.framing == "roi":
         return np.ones(frame.shape, bool)
     skin = outline_of("hand" if sensor.sees_whole_hand else "finger", frame.astype(np.float32))[0]
-    return largest_part(cv2.resize(skin, frame.shape[::-1])) > 0
+    return surest_part(cv2.resize(skin, frame.shape[::-1])) > 0
 
 
 def changed_sets(dataset: Dataset, new_door: Callable[[], Door]) -> dict[str, str]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge_vein.imaging.outline import SHAPE, largest_part, outline_of
+from edge_vein.imaging.outline import SHAPE, surest_part, outline_of
 from edge_vein.imaging.quality import bad_light
 from edge_vein.imaging.ranks import median
 from edge_vein.imaging.reasons import Reason, Unusable
@@ -42,7 +42,7 @@ class Edges:
 def find_edges(frame: np.ndarray) -> Edges:
     """Raises Unusable, with advice, unless a finger lies across the working frame."""
     (skin,) = outline_of("finger", frame)
-    mask = largest_part(skin)
+    mask = surest_part(skin)
     x = np.flatnonzero(mask.any(0))
     present = bool(mask.mean() > _LEAST_SKIN and mask[:, x].mean() > _NARROWEST)
     if reason := bad_light(frame[::2, ::2]):

@@ -11,6 +11,9 @@ from edge_vein.imaging.region import Tissue, sampled
 
 _BLURS = (0.8, 1.6, 3.2)  # pixels of the region
 _BORDER = 6
+_PATCH = (96, 64)
+_WINDOW = cv2.createHanningWindow(_PATCH, cv2.CV_32F)
+_BESIDE = np.array([[1] * 8 + [0] * 5 + [1] * 8], np.float32) / 16
 _ACROSS_RIM = np.arange(-14, 15, dtype=np.float32)[:, None]
 _FEWEST_RIM_POINTS = 20
 _FAINTEST_EDGE = (
@@ -46,16 +49,19 @@ def material_of(tissue: Tissue, camera_pixels: int) -> Material:
         grain,
         texture,
         veins,
-        _ripple((light - blurred[2]) * tissue.inside),
+        _ripple(tissue),
         _sharpness(tissue),
     )
 
 
-def _ripple(detail: np.ndarray) -> float:
-    power = np.abs(np.fft.rfft2(detail)) ** 2 + 1e-9
-    standing_out = power / cv2.blur(power, (9, 9)).clip(1e-9)
-    # What whole rows and columns share is the camera's, or a joint's.
-    return float(np.log(standing_out[3:-2, 3:].max()))
+def _ripple(tissue: Tissue) -> float:
+    """In the frame, where a grid is still straight. A line of frequencies, such as a crease gives, is no ripple."""
+    middle = tissue.places[::8, ::8][tissue.inside[::8, ::8]].mean(0)
+    light = log_light(cv2.getRectSubPix(tissue.frame, _PATCH, middle.tolist()))
+    detail = (light - cv2.GaussianBlur(light, (0, 0), 2)) * _WINDOW
+    power = np.fft.fftshift(np.abs(np.fft.rfft2(detail)) ** 2, 0).astype(np.float32)
+    around = np.maximum(*(cv2.filter2D(power, -1, each) for each in (_BESIDE, _BESIDE.T)))
+    return float(np.log(np.max(power / (around + 0.02 * power.mean() + 1e-9)) + 1))
 
 
 def _sharpness(tissue: Tissue) -> float:

@@ -18,10 +18,10 @@ def outline_of(part: Literal["finger", "hand"], grey: np.ndarray) -> list[np.nda
     return [skin[0], *votes]
 
 
-def largest_part(skin: np.ndarray) -> np.ndarray:
-    """1 within the outline of the largest patch of skin. A dark vein or a ring is no hole."""
-    outlines, _ = cv2.findContours((skin > 0).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    mask = np.zeros(skin.shape, np.uint8)
-    return (
-        cv2.drawContours(mask, [max(outlines, key=cv2.contourArea)], 0, 1, cv2.FILLED) if outlines else mask
-    )
+def surest_part(skin: np.ndarray) -> np.ndarray:
+    """1 within the outline of the patch that is most surely skin. A dark vein or a ring is no hole."""
+    _, parts = cv2.connectedComponents((skin > 0).astype(np.uint8))
+    sureness = np.bincount(parts.ravel(), np.maximum(skin, 0).ravel() ** 3)
+    mask = ((parts == sureness.argmax()) & (parts > 0)).astype(np.uint8)
+    outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    return cv2.drawContours(mask, outlines, -1, 1, cv2.FILLED)

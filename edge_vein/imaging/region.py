@@ -104,8 +104,20 @@ def prepare(tissue: Tissue, sensor: Sensor) -> Region:
 def working_frame(grey: np.ndarray, sensor: Sensor) -> np.ndarray:
     """Of one size whatever the camera's, and turned upright unless it shows a hand at any angle."""
     if sensor.sees_whole_hand:
-        return cv2.resize(grey, _HAND_FRAME[::-1], interpolation=cv2.INTER_AREA)
+        return _resized(grey, *_HAND_FRAME)
     rows, columns = REGION_SHAPES[sensor.modality] if sensor.framing == "roi" else finger.WORKING_SIZE
     turns = sensor.rotate // 90
-    small = cv2.resize(grey, (rows, columns) if turns % 2 else (columns, rows), interpolation=cv2.INTER_AREA)
+    small = _resized(grey, columns, rows) if turns % 2 else _resized(grey, rows, columns)
     return np.ascontiguousarray(np.rot90(small, turns))
+
+
+def _resized(grey: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    """Averaging, which suits shrinking, would enlarge by repeating pixels and so draw a grid."""
+    shrunk = cv2.resize(
+        grey, (min(columns, len(grey[0])), min(rows, len(grey))), interpolation=cv2.INTER_AREA
+    )
+    return (
+        shrunk
+        if shrunk.shape == (rows, columns)
+        else cv2.resize(shrunk, (columns, rows), interpolation=cv2.INTER_CUBIC).clip(0, 255)
+    )

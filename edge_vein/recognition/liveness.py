@@ -57,14 +57,15 @@ def departure(probe: Material, live: Material) -> float:
 def steps(probe: Material, live: Material) -> dict[str, float]:
     """A copy loses the finest of what it shows, and adds grain of its own."""
     more = Material(*(ours - theirs for ours, theirs in zip(probe, live, strict=True)))
-    # Less light and more pixels show more of the camera's own noise. Fewer pixels blur.
+    # Less light and more pixels show more of the camera's noise. Fewer pixels blur, and JPEG's blocks ripple.
     noisier, blurrier = max(-more.level, 0) + max(more.resolution, 0), max(-more.resolution, 0)
     # Beside the veins too: a warmer hand or a harder tone raises every scale alike.
-    beside_veins = max(more.veins + max(more.resolution, 0), noisier)
+    # A smear on the window raises the texture at least as much as the grain.
+    beside_veins = max(more.veins + max(more.resolution, 0), noisier, more.texture - limits.SMEAR_GRAIN)
     leeway = limits.UNKNOWN_GAIN if np.isnan(live.sharpness) else 1
     return {
         "grain": (more.grain - beside_veins) / (leeway * limits.MOST_GRAIN),
-        "ripple": (more.ripple - max(more.resolution, 0)) / limits.MOST_RIPPLE,
+        "ripple": (more.ripple - 3 * abs(more.resolution)) / limits.MOST_RIPPLE,
         "softening": (-more.sharpness - 0.4 * blurrier) / limits.MOST_SOFTENING,
         "fading": (min(more.veins, 0) - more.texture - blurrier) / limits.MOST_FADING,
     }

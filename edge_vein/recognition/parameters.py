@@ -9,7 +9,8 @@ SURELY_THE_SAME = 12  # strengths run from about 3 for a stranger to 30 for the 
 ODD_IMAGE_RATE = 1e-3  # the most chance that another finger's image has of passing for one of the rest
 
 # Liveness. How far a probe may differ from a live capture of the same finger, as logarithms of ratios.
-MOST_GRAIN, MOST_RIPPLE = 0.5, 1.2
+MOST_GRAIN, MOST_RIPPLE = 0.5, 2.3
+SMEAR_GRAIN = 0.22  # grain counts only where it exceeds the added texture by MOST_GRAIN less this
 UNKNOWN_GAIN = 1.85  # times as much grain without an outline, where other software set the camera
 MOST_SOFTENING = 0.28  # of the outline
 MOST_FADING = 0.7  # of the texture inside. Wiping a smear off the window takes away up to 0.5.

@@ -1,4 +1,5 @@
 from contextlib import suppress
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -10,6 +11,8 @@ from edge_vein.capture.dataset import Dataset
 from edge_vein.capture.images import read_grey, to_jpeg
 from edge_vein.imaging.reasons import Unusable
 from edge_vein.imaging.region import find_region
+from edge_vein.synthesis.anatomy import grow_finger
+from edge_vein.synthesis.render import Build, finger_frame
 
 
 def moved(image, right=0, down=0):
@@ -83,7 +86,9 @@ def test_image_without_veins_could_never_enrol(pattern, sensor, shape, on_tube):
 
 
 def test_a_veinless_finger_is_named_as_such(recognizer):
-    tube = fakes.picture(np.random.default_rng(0), fakes.glow, (240, 320), on_tube=True)
+    rng = np.random.default_rng(0)
+    anatomy = grow_finger(rng)
+    tube = finger_frame(rng, replace(anatomy, depths=(), creases=0 * anatomy.creases), Build(60, 0.2))
     assert (recognizer.identify(tube).reason, recognizer.scores(tube)) == (Reason.NO_VEINS, {})
     with pytest.raises(EnrollmentError, match="no vein pattern"):
         recognizer.enroll("tube", [tube])

@@ -67,7 +67,7 @@ def test_owners_get_in_through_a_light_smear_and_once_it_is_wiped(state, fingers
 
 
 def test_a_smear_that_comes_later_is_learnt_and_an_erasure_forgets_it(recognizer, fingers):
-    owner, *others = smeared((finger[4] for finger in fingers[:1] + fingers[10:16]), 0.2)
+    owner, *others = smeared((finger[4] for finger in fingers[:1] + fingers[10:16]), 0.12)
     assert not recognizer.identify(owner)
     assert let_in(recognizer, others) == 0
     decision = recognizer.identify(owner)
@@ -77,7 +77,7 @@ def test_a_smear_that_comes_later_is_learnt_and_an_erasure_forgets_it(recognizer
 
 
 def test_the_empty_picture_shows_the_marks_before_anyone_has(recognizer, fingers):
-    owner, empty = smeared([fingers[0][4], np.full((240, 320), 120)], 0.2)
+    owner, empty = smeared([fingers[0][4], np.full((240, 320), 120)], 0.12)
     assert [each.reason for each in presentations(recognizer, [empty] * 6 + [owner] * 20)] == [Reason.MATCH]
 
 

@@ -8,11 +8,14 @@ import numpy as np
 
 from edge_vein.imaging.hand.gaps import Gaps
 from edge_vein.imaging.hand.windows import gaps_from
-from edge_vein.imaging.outline import largest_part, outline_of
+from edge_vein.imaging.outline import surest_part, outline_of
+from edge_vein.imaging.ranks import median
 from edge_vein.imaging.reasons import Reason, Unusable
 
 _WORKING_PIXELS = 160 * 120
-_LEAST_SKIN, _SURE_LOGIT = 0.006, 4  # so much of the frame must be skin so surely
+_LEAST_SKIN = 0.006  # share of the frame
+_SURE_LOGIT = 3.5
+_LEAST_CONTRAST = 2
 _LONGEST_FRAME = 4  # times its width. The network has seen nothing squeezed more.
 
 
@@ -47,10 +50,19 @@ def find_silhouette(grey: np.ndarray) -> Silhouette:
         skin, shares = skin.T, shares[:, ::-1]
     zoom, size = float(np.sqrt(_WORKING_PIXELS / grey.size)), np.array(grey.shape[::-1])
     skin = cv2.resize(skin, np.round(zoom * size).astype(int).tolist())
-    mask = largest_part(skin)
-    if np.mean(mask * skin > _SURE_LOGIT) < _LEAST_SKIN:
+    mask = surest_part(skin)
+    if mask.mean() < _LEAST_SKIN or not _is_there(mask * skin, grey):
         raise Unusable(_why_empty(grey), present=False)
     return Silhouette(mask, zoom, gaps_from(shares * size - 0.5))
+
+
+def _is_there(logits: np.ndarray, grey: np.ndarray) -> bool:
+    """The network is as unsure of half a hand as of faint shapes in an empty scene, but a hand stands out."""
+    if median(logits[logits > 0]) > _SURE_LOGIT:
+        return True
+    light = cv2.resize(grey, logits.shape[::-1]) + 1
+    levels = [median(light[part]) for part in (logits > 0.6 * logits.max(), logits <= 0) if part.any()]
+    return max(levels) > _LEAST_CONTRAST * min(levels)
 
 
 def _why_empty(grey: np.ndarray) -> Reason:

@@ -121,7 +121,7 @@ def _leaked(
 
 
 def _panelled(rng: np.random.Generator, behind: np.ndarray) -> np.ndarray:
-    """A plain panel leaves a band of background that is as wide as a finger, and must not be taken for one."""
+    """A plain panel leaves a band of background as wide as a finger, which must not be taken for one."""
     for place in (_Y, 1 - _Y):
         if rng.random() < 0.2:
             panel = place + rng.choice([0, 0, rng.normal(0, 0.05)]) * _X < rng.uniform(0.05, 0.5)
