@@ -1,6 +1,6 @@
 """A frame's four figures, each with what to turn. docs/bring-up.md says where the limits come from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,15 +8,15 @@ from edge_vein.capture.sensor import Sensor
 from edge_vein.imaging.reasons import Reason, Unusable
 from edge_vein.imaging.region import Tissue, cut_tissue, working_frame
 from edge_vein.tuning import measures
-from edge_vein.tuning.suggestion import suggestion
+from edge_vein.tuning.suggestion import suggest
 
 _LEAST_SHARPNESS = {"finger": 35, "hand": 22}  # a hand is lit from the front, and its outline fades
 _REACH = {"finger": 0.2, "hand": 0.5}
 _LEVELS = (55, 235)
 _MOST_CLIPPED = 10  # percent of the skin
 _MOST_CLIPPED_UNFOUND = 25  # percent of the frame's middle
-_LEAST_EVENNESS = 33
-_LEAST_CONTRAST = 0.5
+_LEAST_EVENNESS = 30
+_LEAST_CONTRAST = 0.4
 _LEAST_RANGE = 20  # grey levels; a frame with less has no edges to judge
 
 _TOO_BRIGHT = "Too bright. Lower camera.max_exposure_ms or camera.gain, dim the LEDs, or shut out daylight."
@@ -38,17 +38,28 @@ class Figure:
 @dataclass(frozen=True)
 class Assessment:
     figures: list[Figure]
-    refusal: str  # why no region was cut, if none was
-    suggestion: str  # a change to [sensor], if the frame calls for one
+    refusal: str = ""  # why no region was cut, if none was
+    suggestion: str = ""  # a change to [sensor]. The figures are then as they would be after it.
 
     @property
     def advice(self) -> list[str]:
         """What to do, the cause of the others first."""
-        faults = [figure.advice for figure in self.figures if figure.advice]
-        return faults + list(filter(None, (self.suggestion, self.refusal)))
+        texts = (self.suggestion, *(figure.advice for figure in self.figures), self.refusal)
+        return [text for text in texts if text]
+
+    @property
+    def clear(self) -> bool:
+        return not any(figure.advice for figure in self.figures if figure.name in ("exposure", "sharpness"))
 
 
 def assess(grey: np.ndarray, sensor: Sensor) -> Assessment:
+    """Other settings are suggested only from a clear picture, since a spoilt one can look like anything."""
+    if (other := suggest(grey, sensor)) and (assessment := _assess_as(grey, other.sensor)).clear:
+        return replace(assessment, suggestion=other.text)
+    return _assess_as(grey, sensor)
+
+
+def _assess_as(grey: np.ndarray, sensor: Sensor) -> Assessment:
     frame, tissue, reason = working_frame(grey, sensor), None, None
     try:
         tissue = cut_tissue(grey, sensor)
@@ -58,11 +69,9 @@ def assess(grey: np.ndarray, sensor: Sensor) -> Assessment:
     exposed = not figures[0].advice  # clipped or dark pixels spoil every other figure
     if sensor.framing == "frame" and (tissue or np.ptp(np.quantile(frame, (0.02, 0.98))) > _LEAST_RANGE):
         figures.append(_sharpness(frame, tissue, sensor, exposed))
-    clear = not any(figure.advice for figure in figures)
     if tissue:
-        figures += [_evenness(tissue, sensor, exposed), _contrast(tissue, clear)]
-    refusal = f"The frame is refused: {reason}." if reason and exposed else ""
-    return Assessment(figures, refusal, suggestion(grey, sensor) if clear else "")
+        figures += [_evenness(tissue, sensor, exposed), _contrast(tissue, Assessment(figures).clear)]
+    return Assessment(figures, f"The frame is refused: {reason}." if reason and exposed else "")
 
 
 def _exposure(frame: np.ndarray, tissue: Tissue | None, reason: Reason | None) -> Figure:
@@ -96,4 +105,4 @@ def _evenness(tissue: Tissue, sensor: Sensor, judged: bool) -> Figure:
 
 def _contrast(tissue: Tissue, judged: bool) -> Figure:
     value, wanted = measures.vein_contrast(tissue), f"{_LEAST_CONTRAST} or more"
-    return Figure("vein contrast", round(value, 1), wanted, _FAINT * (judged and value < _LEAST_CONTRAST))
+    return Figure("vein contrast", round(value, 2), wanted, _FAINT * (judged and value < _LEAST_CONTRAST))

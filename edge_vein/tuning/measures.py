@@ -20,7 +20,7 @@ def width(tissue: Tissue) -> float:
 
 
 def sharpness(frame: np.ndarray, tissue: Tissue | None, reach: float) -> float:
-    """From 0 to 100: how much steeper the strongest edges are than after a further blur.
+    """How much steeper the strongest edges are than after a further blur. A perfect step has 100.
 
     Only edges within `reach` widths of the tissue count, since the housing lies at another distance.
     """
@@ -34,7 +34,7 @@ def sharpness(frame: np.ndarray, tissue: Tissue | None, reach: float) -> float:
         cv2.fillConvexPoly(near, hull, 1)
         cv2.polylines(near, [hull], True, 1, round(2 * reach * _WIDTH))
     fine, coarse = (np.quantile(_slopes(scaled, sigma)[near > 0], 0.999) for sigma in (_FINE, _COARSE))
-    return float(np.clip(100 * (fine / max(coarse, 1e-6) - 1) / (_SHARPEST - 1), 0, 100))
+    return max(0.0, float(100 * (fine / max(coarse, 1e-6) - 1) / (_SHARPEST - 1)))
 
 
 def level(pixels: np.ndarray) -> float:
@@ -66,6 +66,7 @@ def vein_contrast(tissue: Tissue) -> float:
     """In percent of the skin's level: the spread of the detail that is as wide as a vein."""
     fine, coarse = (cv2.GaussianBlur(log_light(tissue.pixels), (0, 0), sigma) for sigma in _VEIN_SIGMAS)
     detail = fine - coarse
+    detail -= cv2.GaussianBlur(detail, (0, 0), _VEIN_SIGMAS[1])  # one pass leaves the curvature of the light
     detail -= np.median(detail, axis=1, keepdims=True)  # a finger's roundness
     inner = cv2.erode(tissue.inside.astype(np.uint8), np.ones((13, 13), np.uint8), borderValue=0) > 0
     return 148 * float(np.median(np.abs(detail[inner]))) if inner.any() else 0.0

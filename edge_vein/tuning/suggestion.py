@@ -1,34 +1,51 @@
 """Says when a frame does not show what [sensor] describes."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from edge_vein.capture.sensor import Sensor
 from edge_vein.imaging.finger import WORKING_SIZE
-from edge_vein.imaging.reasons import Unusable
+from edge_vein.imaging.reasons import Reason, Unusable
 from edge_vein.imaging.region import Tissue, cut_tissue
 from edge_vein.tuning import measures
 
-_BROADEST_FINGER = 0.48  # its width, in lengths of the frame
+# A finder makes the best of whatever it is shown, so a finger is told from a hand by its shape.
+_BROADEST_FINGER = 0.46  # its width, in lengths of the frame
+_SHORTEST_FINGER = 0.75  # the share of its region that it fills
 
 
-def suggestion(grey: np.ndarray, sensor: Sensor) -> str:
+class Suggestion(NamedTuple):
+    sensor: Sensor
+    text: str
+
+
+def suggest(grey: np.ndarray, sensor: Sensor) -> Suggestion | None:
     if sensor.framing == "roi":
-        return ""
-    if _found(grey, Sensor(modality="palm")):  # which takes the gaps between fingers, from either side
-        if sensor.modality != "finger":
-            return ""
-        return 'This looks like an open hand. Set sensor.modality = "palm", or "dorsal" for its back.'
+        return None
     upright = measures.lies_upright(grey)
-    finger = _found(grey, Sensor(rotate=90 if upright else 0))
-    across, along = grey.shape[::-1] if upright else grey.shape
-    if finger and measures.width(finger) / WORKING_SIZE[0] * across < _BROADEST_FINGER * along:
+    as_finger = Sensor(rotate=90 if upright else 0)
+    if (finger := _found(grey, as_finger)) and _is_slender(finger, grey.shape[:: -1 if upright else 1]):
         changes = ['sensor.modality = "finger"'] * (sensor.modality != "finger")
-        changes += [f"sensor.rotate = {90 * upright}"] * (upright != (sensor.rotate % 180 == 90))
+        changes += [f"sensor.rotate = {as_finger.rotate}"] * (as_finger.rotate != sensor.rotate % 180)
         lying = "an upright" if upright else "a horizontal"
-        return f"This looks like {lying} finger. Set {' and '.join(changes)}." if changes else ""
-    if sensor.modality == "finger" and _found(grey, Sensor(modality="dorsal")):
-        return 'This looks too broad for a finger. For the back of a hand, set sensor.modality = "dorsal".'
-    return ""
+        text = f"This looks like {lying} finger. Set {' and '.join(changes)}."
+        return Suggestion(as_finger, text) if changes else None
+    if sensor.modality != "finger" or not (hand := _found(grey, Sensor(modality="palm"))):
+        return None
+    if hand.advice is Reason.SPREAD_FINGERS:
+        text = (
+            'This looks like a fist. Set sensor.modality = "dorsal", or "palm" if the palm faces the camera.'
+        )
+        return Suggestion(Sensor(modality="dorsal"), text)
+    text = 'This looks like an open hand. Set sensor.modality = "palm", or "dorsal" for its back.'
+    return Suggestion(Sensor(modality="palm"), text)
+
+
+def _is_slender(finger: Tissue, shape: tuple[int, ...]) -> bool:
+    rows, columns = shape
+    width = measures.width(finger) / WORKING_SIZE[0] * rows
+    return width < _BROADEST_FINGER * columns and finger.inside.mean() > _SHORTEST_FINGER
 
 
 def _found(grey: np.ndarray, sensor: Sensor) -> Tissue | None:
