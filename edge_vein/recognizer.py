@@ -45,6 +45,7 @@ class Recognizer:
 
     def __init__(self, directory: Directory, false_accept_rate: float) -> None:
         self._directory, self.false_accept_rate = directory, false_accept_rate
+        directory.catch_up()
         self.sensor, self.manifest = directory.sensor, directory.matcher.pipeline.manifest
 
     def __enter__(self) -> "Recognizer":
@@ -66,6 +67,7 @@ class Recognizer:
         """Erases that person, with every finger. A further finger's name removes that finger alone."""
         with self._directory.changing() as change:
             change.remove(change.before.find_existing(name))
+        self._directory.catch_up()
 
     def identify(self, image: Image) -> Decision:
         return decision(*examine(self._directory, image, self.false_accept_rate))

@@ -28,9 +28,10 @@ class Change:
         self.captures: dict[str, Sequence[Capture]] = {}  # of the credentials that it adds
         self.events: list[tuple[Kind, str | None, str]] = []  # for the records: what, to whom, and a detail
 
-    def put(self, document: D) -> D:
+    def put(self, document: D, again: str = "") -> D:
+        """`again` names a limit that was set already, and must prevail if another door has lifted it."""
         old = self.before.get(document.id)
-        document = history.stamped(self.after.get(document.id), document, self._door)
+        document = history.stamped(self.after.get(document.id), document, self._door, again)
         self._taken.discard(document.id)
         self.documents[document.id] = document = document.but(revision=old.revision + 1 if old else 1)
         self.after.put(document)

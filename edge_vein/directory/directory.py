@@ -36,6 +36,8 @@ class Site(Protocol):
 
     notices: dict[str, str]
 
+    def catch_up(self) -> None: ...
+
     def share(self, change: Change) -> None:
         """Raises unless the change may take effect here."""
 
@@ -151,6 +153,10 @@ class Directory:
             finally:
                 self._change = None
             keep_reserve(self.store.path.parent)
+
+    def catch_up(self) -> None:
+        if self.site:
+            self.site.catch_up()
 
     def notice_site(self) -> None:
         """Whoever opens a door's store, its changes must reach its site. Other doors load none of that."""

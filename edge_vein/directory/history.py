@@ -9,14 +9,14 @@ def values(document: Document) -> dict[str, object]:
     return {name: value for name, value in document if name not in _BOOKKEEPING}
 
 
-def stamped(old: Document | None, new: D, door: str) -> D:
-    """`new`, as the change that this door made to `old`."""
+def stamped(old: Document | None, new: D, door: str, again: str = "") -> D:
+    """`new`, as the change that this door made to `old`. The field `again` counts even if it is as before."""
     # A tombstone is final, and no other door can make a person or credential with the same id.
     if isinstance(new, Tombstone) or (old is None and isinstance(new, Person | Credential)):
         return new
     before, history = values(old) if old else {}, dict(old.history) if old else {}
     for name, value in values(new).items():
-        if name not in before or value != before[name]:
+        if name == again or name not in before or value != before[name]:
             counts = history.get(name, {})
             history[name] = counts | {door: counts.get(door, 0) + 1}
     return new.but(history=history)

@@ -23,7 +23,7 @@ class Cluster:
         self._fsync = fsync
         self.folder, self.password, self._numbers = folder, secrets.token_hex(8), count(1)
         installed = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
-        if not (initdb := installed[-1] if installed else shutil.which("initdb")):
+        if not (initdb := shutil.which("initdb") or (installed and installed[-1])):
             raise VeinError("This needs PostgreSQL's server. Run: sudo apt install postgresql")
         self._programs = Path(initdb).resolve().parent
         with socket.socket() as probe:

@@ -142,17 +142,18 @@ class _Follower:
     def _while_connected(self, replica: Replica) -> None:
         with replica.member.connect() as database:
             database.rows(f"LISTEN {ledger.CHANNEL}")
-            next_records = next_save = 0.0
+            next_records, next_save, seen = 0.0, 0.0, None
             while not self._stopped.is_set() and replica is self.replica:
                 database.notified = False
                 self._wake.read(8)
-                merged = replica.exchange_documents(database)
+                replica.exchange_documents(database)
                 if self._trouble:
                     log.info("In touch with the site again.")
                 self._trouble = ""
                 if not replica.flaw:
                     self._in_touch_at = time.monotonic()
-                if merged and merged.after.credentials.keys() & merged.taken.keys():
+                if replica.directory.snapshot is not seen:
+                    seen = replica.directory.snapshot
                     self._changed.set()
                 replica.report(database)
                 busy = replica.send_frames(database)

@@ -1,10 +1,12 @@
 """A directory's membership of a site, and what that means for each change that is made at this door."""
 
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, Field
 
+from edge_vein.directory import history
 from edge_vein.directory.change import Change
 from edge_vein.directory.documents import KINDS, Credential, Document, Door, Person, Tombstone
 from edge_vein.directory.snapshot import Snapshot
@@ -32,7 +34,8 @@ class Membership(BaseModel):
 class Progress(BaseModel):
     position: Position = Position()
     kinds: list[str] = sorted(KINDS)  # that the release which read so far knew
-    outbox: set[str] = set()  # documents
+    # Documents stay until the position has passed them, or a database put back could lose them unseen.
+    outbox: set[str] = set()
     frames_to_send: set[str] = set()  # credentials
 
 
@@ -65,16 +68,24 @@ class Member:
         with self.directory.lock, self.directory.store.transaction():
             return [(each, list(self.directory.store.captures(each.id))) for each in credentials]
 
+    def catch_up(self) -> None:
+        """For a program that has the store open, perhaps with no daemon. It goes on if out of touch."""
+        from edge_vein.site.operations import exchange
+
+        with suppress(VeinError):
+            exchange(self)
+
     def share(self, change: Change) -> None:
         """Runs before the store commits. What may widen access must be in the database first."""
         own, progress = change.own(), self.progress()
         if not (own or self.directory.unsaved):
             return
         restrictions = change.restrictions()
-        if all(id in restrictions or _is_upkeep(change.before.get(id), new) for id, new in own.items()):
+        since = progress.position
+        if not all(id in restrictions or _is_harmless(change.before.get(id), new) for id, new in own.items()):
+            progress.position = self._commit(change, since)
+        if progress.position == since:
             progress.outbox |= own.keys()
-        else:
-            progress.position = self._commit(change, progress.position)
         progress.outbox |= self.directory.unsaved.keys()
         self.save(progress)
         self.wake()
@@ -185,8 +196,10 @@ def _revokes(old: Document | None, new: Document) -> bool:
     return isinstance(old, Door) and isinstance(new, Door) and new.revoked and not old.revoked
 
 
-def _is_upkeep(old: Document | None, new: Document) -> bool:
-    """Forgetting a former name, or noting that a finger is enrolled twice, lets no one in."""
+def _is_harmless(old: Document | None, new: Document) -> bool:
+    """Setting a limit again, forgetting a former name, or noting that a finger is enrolled twice."""
+    if old and history.values(old) == history.values(new):
+        return True
     if isinstance(old, Credential) and isinstance(new, Credential):
         noted = old.but(same_as=new.same_as, revision=new.revision, history=new.history)
         return noted == new and bool(new.same_as or not old.same_as)

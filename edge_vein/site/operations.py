@@ -237,6 +237,18 @@ def catch_up(controller: Controller, all_frames: bool = False) -> None:
         raise SiteError(replica.flaw)
 
 
+def exchange(member: Member) -> None:
+    """People alone. A daemon may be running, and must be the one to say how the door is."""
+    controller = Controller(member.directory.store.path.parent)
+    try:
+        with member.connect() as database:
+            Replica(controller, member).exchange_documents(database)
+    finally:
+        controller.close()
+    if 0 < len(wanted := member.directory.awaiting_frames()) <= _MOST_WITHOUT_DAEMON:
+        intake.take_in(member, wanted, None, lambda _: None)
+
+
 def _member(actor: Actor) -> Member:
     if not isinstance(member := actor.directory.site, Member):
         raise VeinError("This door is in no site. Start one with `site create`, or use `site join`.")

@@ -12,21 +12,23 @@ _LATEST = 2.0**37  # of the times that PostgreSQL is asked to hold
 log = logging.getLogger("edge-vein")
 
 
-class Bookmark(NamedTuple):
-    """The last record dealt with. If it is gone, others may be lost too, so all are gone through again."""
+# If a record that one of these names is gone, others may be lost too, so all are gone through again.
+class Sent(NamedTuple):
+    seen: str = ""  # the last record in the file that was looked at
+    own: str = ""  # the last that was sent
 
+
+class Fetched(NamedTuple):
     number: int = 0
     id: str = ""
 
 
-def send(database: Database, file: RecordFile, ring: KeyRing, door: str, last: Bookmark) -> Bookmark:
-    if last.id and not (
-        file.id_of(last.number) == last.id and database.rows("SELECT 1 FROM records WHERE id = %s", last.id)
-    ):
-        last = Bookmark()
-    if not (numbered := file.own_after(last.number)):
-        return last
-    rows = [row._replace(door=door) for _, row in numbered]
+def send(database: Database, file: RecordFile, ring: KeyRing, door: str, last: Sent) -> Sent:
+    lost = last.own and not database.rows("SELECT 1 FROM records WHERE id = %s", last.own)
+    if lost or (batch := file.after(last.seen, BATCH)) is None:
+        return Sent()
+    if not (rows := [row._replace(door=door) for row in batch if not row.door]):
+        return last._replace(seen=batch[-1].id) if batch else last
     database.rows(
         "SELECT add_records(%b::text[], %s, %b::float8[], %b::text[], %b::text[], %s, %b::bytea[])",
         [row.id for row in rows],
@@ -38,14 +40,14 @@ def send(database: Database, file: RecordFile, ring: KeyRing, door: str, last: B
         [ring.cipher.seal(json.dumps(row).encode(), "record", row.id) for row in rows],
         extra_seconds=len(rows) / 100,
     )
-    return Bookmark(numbered[-1][0], rows[-1].id)
+    return Sent(batch[-1].id, rows[-1].id)
 
 
-def fetch(database: Database, file: RecordFile, ring: KeyRing, door: str, last: Bookmark) -> Bookmark:
+def fetch(database: Database, file: RecordFile, ring: KeyRing, door: str, last: Fetched) -> Fetched:
     query = f"SELECT number, id, key, sealed FROM records WHERE number >= %s ORDER BY number LIMIT {BATCH}"
     found = database.rows(query, last.number, extra_seconds=BATCH / 200)
     if last.id and not (found and tuple(found.pop(0)[:2]) == last):
-        return Bookmark()
+        return Fetched()
     rows = []
     for number, id, key, sealed in found:
         if key not in ring.ciphers and key == database.value(
@@ -57,7 +59,7 @@ def fetch(database: Database, file: RecordFile, ring: KeyRing, door: str, last: 
             rows.append(row._replace(door="") if row.door == door else row)
         else:
             log.warning("The record %r in the site's database was altered, and is left out.", id[:40])
-        last = Bookmark(number, id)
+        last = Fetched(number, id)
     if rows:
         file.add([rows])
     return last

@@ -17,13 +17,12 @@ from edge_vein.site.keys import KeyRing
 from edge_vein.site.ledger import Position, Update
 from edge_vein.site.member import Member
 from edge_vein.site.merge import Merged, merge
-from edge_vein.site.records import Bookmark
+from edge_vein.site.records import Fetched, Sent
 from edge_vein.storage.files import hand_over, written_whole
 
 VIA = "site"
 _BOOKMARKS_FILE = "site.json"  # nothing is lost with it, but time
 _FRAMES_AT_ONCE = 32
-_VERSION = version("edge-vein")
 log = logging.getLogger("edge-vein")
 
 
@@ -31,23 +30,22 @@ class Replica:
     def __init__(self, controller: Controller, member: Member) -> None:
         self.controller, self.member, self.directory = controller, member, member.directory
         self.flaw, self._flaw_at = "", ""
-        self.frames_awaited = 0
+        self.frames_awaited, self._version = 0, version("edge-vein")
         self.lacking: list[str] = []
         self._reported: reports.Report | None = None
         self._next_report = 0.0
-        self.in_touch_at, self._sent, self._fetched = 0.0, Bookmark(), Bookmark()
+        self.in_touch_at, self._sent, self._fetched = 0.0, Sent(), Fetched()
         with suppress(OSError, ValueError, TypeError):
             at, sent, fetched = json.loads((controller.state / _BOOKMARKS_FILE).read_bytes())
-            self.in_touch_at, self._sent, self._fetched = float(at), Bookmark(*sent), Bookmark(*fetched)
+            self.in_touch_at, self._sent, self._fetched = float(at), Sent(*sent), Fetched(*fetched)
 
-    def exchange_documents(self, database: Database) -> Merged | None:
-        """Both ways. Returns what came in."""
-        merged = self._pull(database)
+    def exchange_documents(self, database: Database) -> None:
+        self._pull(database)
         if self.member.progress().outbox and not self.flaw:
             self._push(database)
+            self._pull(database)
         if not self.flaw:
             self.in_touch_at = time.time()
-        return merged
 
     def send_frames(self, database: Database) -> bool:
         """Returns whether more are waiting."""
@@ -84,7 +82,7 @@ class Replica:
         controller, membership = self.controller, self.member.membership()
         report = reports.Report(
             position=self.member.progress().position,
-            version=_VERSION,
+            version=self._version,
             running=controller.running,
             modality=controller.sensor.modality if controller.has_sensor else "",
             door={None: "unknown", True: "open", False: "closed"}[controller.door_open],
@@ -107,11 +105,8 @@ class Replica:
 
     def repair(self, database: Database, only_at: Position | None = None) -> None:
         """Writes the database anew from this door's copy. Each other door then adds what that lacks."""
-        membership, since, snapshot = (
-            self.member.membership(),
-            self.member.progress().position,
-            self.directory.current(),
-        )
+        membership, since = self.member.membership(), self.member.progress().position
+        snapshot = self.directory.current()
         with database.transaction():
             ledger.take_counter(database, len(snapshot.people) + len(snapshot.credentials))
             with suppress(SiteError):
@@ -133,11 +128,11 @@ class Replica:
             draft.write_text(json.dumps([self.in_touch_at, self._sent, self._fetched]))
             hand_over(state, draft)
 
-    def _pull(self, database: Database) -> Merged | None:
+    def _pull(self, database: Database) -> None:
         membership, since = self.member.membership(), self.member.progress().position
         if ledger.tip(database) == (since, KeyRing(membership.keys).id):
             self.flaw = self._flaw_at = ""
-            return None
+            return
         with database.transaction(reading=True):
             renewed = self.member.renewed(database, membership)
             update = ledger.read(database, KeyRing(renewed.keys), since)
@@ -149,19 +144,18 @@ class Replica:
             progress = self.member.progress()
             if progress.position != since or self.member.membership() != membership:
                 self.member.wake()  # this door made a change meanwhile, so this may be older than its copy
-                return None
+                return
             merged = merge(change.before, update, self.directory.store.door)
             for document in merged.taken.values():
                 change.take(document)
             if not update.flaw:
-                progress.outbox |= merged.to_send
+                progress.outbox = progress.outbox - {each.id for each in update.documents} | merged.to_send
                 progress.frames_to_send |= merged.to_send & merged.after.credentials.keys()
                 progress.position = since if update.void else update.position
                 self.member.save(progress)
             if renewed != membership:
                 self.member.save(renewed)
         self._note(update, merged)
-        return merged
 
     def _push(self, database: Database) -> None:
         with self.directory.lock:
@@ -178,10 +172,10 @@ class Replica:
                 position = self.member.publish(database, ring, since, update, merged, unsent)
         with self.directory.lock, self.directory.store.transaction(writing=True):
             now, progress = self.directory.current(), self.member.progress()
-            progress.outbox -= {id for id in ids if now.get(id) == snapshot.get(id)}
-            if progress.position == since:
+            if progress.position == since != position:
+                progress.outbox -= {id for id in ids if now.get(id) == snapshot.get(id)}
                 progress.position = position
-            self.member.save(progress)
+                self.member.save(progress)
         self._note_suspensions(merged)
 
     def _note(self, update: Update, merged: Merged) -> None:

@@ -160,17 +160,6 @@ class RecordFile(Database):
         with self.transaction():
             return [Row._make(row[1:]) for row in self.db.execute(query, (person,))]
 
-    def own_after(self, number: int) -> list[tuple[int, Row]]:
-        """The next batch of this door's records, with their numbers."""
-        query = f"SELECT * FROM records WHERE number > ? AND door = '' ORDER BY number LIMIT {BATCH}"
-        with self.transaction():
-            return [(row[0], Row._make(row[1:])) for row in self.db.execute(query, (number,)).fetchall()]
-
-    def id_of(self, number: int) -> str | None:
-        with self.transaction():
-            row = self.db.execute("SELECT id FROM records WHERE number = ?", (number,)).fetchone()
-        return row[0] if row else None
-
     def mentions(self, person: str) -> bool:
         query = "SELECT 1 FROM records WHERE person = ?1 UNION ALL SELECT 1 FROM records WHERE actor = ?1"
         with self.transaction():

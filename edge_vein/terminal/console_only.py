@@ -37,7 +37,7 @@ class _Controller(DaemonController):
     has_sensor = False
 
 
-def is_console_only(config_file: Path) -> bool:
+def is_console_only(config_file: Path | str) -> bool:
     """It takes a setting of its own, since a door whose settings lack a device must not start."""
     with suppress(tomli.TOMLDecodeError):
         return "console_only" in tomli.loads(read_text(config_file))

@@ -290,7 +290,9 @@ def test_enrolment_under_way_follows_a_new_name_and_brings_no_one_back(office, r
     directory = office.controller.directory
     for name in ("erased", "renamed"):
         office.add_person({"name": name, "expires": "2025-01-01"})
-    erased, renamed = (NewFinger(name).checked(directory.snapshot) for name in ("erased", "renamed"))
+    erased, renamed = (
+        NewFinger(name).checked(directory.snapshot, directory.sensor) for name in ("erased", "renamed")
+    )
     office.remove("erased")
     office.change_person("renamed", {"name": "guest"})
     with pytest.raises(EnrollmentError, match="erased meanwhile"):

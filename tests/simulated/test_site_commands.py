@@ -233,7 +233,30 @@ def test_python_api_changes_reach_the_site(site, finger_files):
         one.enroll("ada", finger_files[0][:3])
         with pytest.raises(EnrollmentError, match="already enrolled"):
             other.enroll("bo", finger_files[0][3:6])
-    assert lab.admits(finger_files[0][3])
+    with Recognizer.open(lab.state) as other:
+        assert other.identify(finger_files[0][3])
+        other.remove("ada")
+    assert not front.people()
+
+
+def test_suspending_again_at_a_cut_off_door_prevails_over_a_lifting_that_it_missed(site):
+    front, lab = site.of("front", "lab")
+    lab.do("add", "ada", "--suspended", "yes")
+    lab.link.state = "cut"
+    front.do("set", "ada", "--suspended", "no")
+    lab.do("set", "ada", "--suspended", "yes")
+    lab.link.state = "up"
+    assert suspended(lab, "ada") and suspended(front, "ada")
+
+
+def test_change_that_a_door_has_not_read_back_outlives_a_database_that_is_put_back(site):
+    front, lab = site.of("front", "lab")
+    with office_at(lab.state) as stale:
+        front.do("add", "ada")
+        dump = site.dump()
+        stale.add_person({"name": "bo"})
+    site.put_back(dump)
+    assert set(lab.people()) == set(front.people()) == {"ada", "bo"}
 
 
 def test_lost_answer_to_a_commit_is_not_called_a_failure(site):

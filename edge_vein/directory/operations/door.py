@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import wait
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -104,6 +105,9 @@ def lock_down(actor: Actor, asked_at: float | None = None) -> str:
     effect = f"Only administrators' {controller.sensor.part}s and the exit button open it."
     with controller.lock:
         if controller.snapshot.lockdown:
+            if controller.directory.site:
+                with suppress(StoreError), actor.changing() as change:
+                    change.put(change.before.lockdown or Lockdown(on=True), again="on")
             return f"The door was already locked down. {effect}"
         try:
             with actor.changing() as change:

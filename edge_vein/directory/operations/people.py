@@ -23,7 +23,10 @@ def add(actor: Actor, details: Mapping[str, str]) -> Person:
 
 def edit(actor: Actor, id: str, details: Mapping[str, str], force: bool = False) -> Person:
     with actor.changing(force) as change:
-        return save(actor, change, change.before.person(id), details)
+        person = save(actor, change, change.before.person(id), details)
+        if actor.directory.site and person.suspended and "suspended" in details:
+            person = change.put(person, again="suspended")
+        return person
 
 
 def export_csv(actor: Actor) -> Iterator[bytes]:
