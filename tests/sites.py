@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 from contextlib import ExitStack, closing, redirect_stderr, redirect_stdout, suppress
+from functools import cache
 
 from edge_vein.api.client import is_running
 from edge_vein.cli.main import main
@@ -137,7 +138,11 @@ class SiteDoor(ManagedDoor):
 class Site(ExitStack):
     def __init__(self, cluster, folder):
         super().__init__()
-        self.cluster, self.folder, self.database = cluster, folder, cluster.new_database()
+        self.cluster, self.folder, self.database = cluster, folder, _database_in(cluster)
+        self.callback(self.lose_database)
+
+    def lose_database(self):
+        self.sql("DROP SCHEMA IF EXISTS edge_vein CASCADE")
 
     def door(self, name, settings=""):
         """It is in no site yet."""
@@ -182,6 +187,12 @@ class Site(ExitStack):
         with suppress(Exception):
             self.cluster.run("psql", "-Xq1", "-vON_ERROR_STOP=1", "-f-", self.database, given=dump)
             return True
+
+
+@cache
+def _database_in(cluster):
+    """One serves every test, since making and deleting its files is slow."""
+    return cluster.new_database()
 
 
 def start(*doors):

@@ -450,15 +450,15 @@ def test_site_outlives_its_database_by_a_door_or_by_a_backup(site, cluster, fing
     assert "in a site" in lab.refusal(
         "restore", tmp_path / "backup", "--passphrase-file", phrase, "--replace"
     )
-    cluster.sql("postgres", f"DROP DATABASE {site.database}")
+    site.lose_database()
     lab.do("remove", "bo")
 
-    site.database = cluster.new_database()
     front.do("site", "create", "front", "--database", cluster.url(site.database), "--again")
     site.join(front, lab)
     assert list(front.people()) == ["ada"]
 
-    site.database, spare = cluster.new_database(), site.door("spare")
+    site.lose_database()
+    spare = site.door("spare")
     spare.do("restore", tmp_path / "backup", "--passphrase-file", phrase)
     assert list(site.create(spare).doors()) == ["spare"] and "bo" in spare.people()
     site.join(spare, lab)
