@@ -19,9 +19,11 @@ def _optional(description: str = "") -> Any:
 
 class Details(Given):
     def texts(self) -> dict[str, str]:
+        """Only an empty list clears: one that holds an empty name is a mistake."""
         given = self.model_dump(exclude_unset=True)
         return {
-            key: ",".join(value) if isinstance(value, list) else str(value) for key, value in given.items()
+            key: "".join(f"{name}," for name in value) if isinstance(value, list) else str(value)
+            for key, value in given.items()
         }
 
 

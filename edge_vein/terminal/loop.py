@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+from edge_vein.access.search import search
 from edge_vein.access.situation import Mode, Situation
 from edge_vein.access.verdict import Outcome, Verdict, decide
 from edge_vein.capture.camera import Camera
@@ -130,7 +131,9 @@ class Terminal:
         matcher = self._controller.directory.matcher
         if not self._reader:
             rate = self._door.false_accept_rate
-            self._reader = Reader(matcher.pipeline, lambda: self._matcher.gallery, rate, live=self._live)
+            self._reader = Reader(
+                matcher.pipeline, lambda: self._matcher.gallery, rate, live=self._live, search=self._search
+            )
         elif matcher.pipeline is not self._matcher.pipeline:
             self._reader.use(matcher.pipeline)
             if self._machine.mode is not Mode.READY:  # whoever authorised this may be gone
@@ -222,6 +225,9 @@ class Terminal:
             spent_pins=self._wrong_pins.spent,
             sure_score=threshold(self._door.false_accept_rate, enrolled),
         )
+
+    def _search(self, rate: float) -> tuple[float, set[str] | None]:
+        return search(self._controller.snapshot, self._situation(), rate, len(self._matcher.gallery.ids))
 
     def _present(self, shown: Evidence | Card | Pin, read_at: float) -> None:
         now, situation = time.monotonic(), self._situation()

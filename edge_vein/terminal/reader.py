@@ -1,6 +1,6 @@
 """Turns a stream of frames into presentations: one decision between each arrival and lift."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import numpy as np
 
@@ -29,9 +29,13 @@ class Reader:
         false_accept_rate: float,
         *,
         live: bool = False,
+        search: Callable[[float], tuple[float, Collection[str] | None]] = lambda rate: (rate, None),
     ) -> None:
-        """`live` is for a real camera. Replayed files repeat exactly, and start with an empty sensor."""
-        self.exposure = Exposure()
+        """`live` is for a real camera. Replayed files repeat exactly, and start with an empty sensor.
+
+        `search` is given the rate. It returns the one to use now, and the only credentials to try, if any.
+        """
+        self.exposure, self._search = Exposure(), search
         self._pipeline, self._gallery, self._false_accept_rate = pipeline, gallery, false_accept_rate
         self._repeats = Repeats() if live else None
         # None from a decision until the lift. A finger that is there at the start may have had its decision.
@@ -95,9 +99,9 @@ class Reader:
 
     def _examine(self, frame: np.ndarray, region: Region) -> Evidence:
         # Each frame gives a stranger another chance, so each gets a share of the false-accept rate.
-        rate = self._false_accept_rate / FRAMES_SCORED
+        rate, among = self._search(self._false_accept_rate)
         sample = read_sample(frame, self._pipeline.sensor, self._pipeline.network, region)
-        return self._pipeline.judge(sample, self._gallery(), rate)
+        return self._pipeline.judge(sample, self._gallery(), rate / FRAMES_SCORED, among)
 
     def _with_veins(self, frame: np.ndarray, region: Region) -> Evidence | None:
         if self._repeats:

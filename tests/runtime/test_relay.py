@@ -34,6 +34,12 @@ class SteppedDoor(ForkedDoor):
             for (name, details), images in zip(PEOPLE.items(), finger_files, strict=False):
                 office.enroll(name, images[:3])
                 office.change_person(name, details)
+            for number, (name, details) in enumerate(PEOPLE.items()):
+                without_veins = {"card": f"1:{number}", "pin": f"471{number}", "without_veins": "yes"}
+                office.add_person({"name": f"{name} by card", **details, **without_veins})
+
+    def enter(self, *lines):
+        self._append("inputs.txt", "\n".join(lines))
 
     def steps(self, count):
         """Waits for that many turns, however slow the machine, and returns how many pulses are new."""
@@ -62,7 +68,15 @@ class Visitor:
     def visit(self, rounds, commands=()):
         """Each of `commands` is authorised to unlock, and returns once the daemon has obeyed."""
         unlocks = [self.exit_button, *commands]
-        acts = [*unlocks, *[self.next_person] * 5, self.swap_finger, self.button, self.limit, self.ask]
+        acts = [
+            *unlocks,
+            *[self.next_person] * 5,
+            self.swap_finger,
+            self.button,
+            self.limit,
+            self.ask,
+            self.card_and_pin,
+        ]
         acts += [self.camera_fault, self.store_fault, self.restart]
         with self._daemon:
             self.restart()
@@ -88,6 +102,17 @@ class Visitor:
 
     def button(self):
         self._door.give(self._chance.choice([Input.PRESS, Input.HOLD, Input.DOOR_OPENED]))
+
+    def card_and_pin(self):
+        """Only a permitted person's own pair may unlock, and not even that in a pause or an enrolment."""
+        self._door.show_camera("lift")
+        self._account(FRAMES_PER_VIEW)
+        self._finger, self._owed = None, False
+        for card, pin in self._chance.sample([(0, 0), (1, 1), (2, 2), (1, 0), (7, 0)], 3):
+            self._door.enter(f"card 1:{card}", f"pin 471{pin}")
+            pulses = self._door.steps(1)
+            assert pulses <= (card == pin < 2)
+            self.pulses.update(card=pulses)
 
     def limit(self):
         if "member" in (person.name for person in self._door.office.people()):  # the button can remove them
@@ -141,10 +166,12 @@ def parent(scene):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_relay_moves_only_for_a_permitted_finger_or_the_exit_button(parent, tmp_path, finger_files, seed):
+def test_relay_moves_only_for_a_permitted_finger_a_card_and_pin_or_the_exit_button(
+    parent, tmp_path, finger_files, seed
+):
     visitor = Visitor(SteppedDoor(tmp_path, finger_files), parent, finger_files, seed)
     visitor.visit(rounds=3)
-    assert visitor.pulses["finger"] and visitor.pulses["asked"]
+    assert visitor.pulses["finger"] and visitor.pulses["asked"] and visitor.pulses["card"]
 
 
 @pytest.mark.parametrize("seed", SEEDS)

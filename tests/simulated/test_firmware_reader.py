@@ -1,11 +1,17 @@
 """A card reader and keypad on the pins of the real firmware, under simavr."""
 
 import random
+import signal
 from contextlib import closing
 
 import pytest
 
-from simulated.firmware.board import VERSION_1, Board
+from bridge.waiting import until
+from edge_vein.cli.main import main
+from edge_vein.terminal.open_hours import PULSE_MS
+from edge_vein.terminal.virtual_door import VirtualDoor
+from simulated.firmware.board import EXIT, VERSION_1, Board
+from simulated.firmware.daemon import daemon_on
 from simulated.firmware.host import LAPSE_MS, Host
 from simulated.firmware.wiegand import SILENCE, card_bits, keys, pulses
 from vein_bridge.cards import Card
@@ -82,3 +88,25 @@ def test_old_firmware_says_that_it_cannot_read(board_command, tmp_path):
         host.connect()
         with pytest.raises(PanelFault, match="too old to read cards"):
             host.check_reader()
+
+
+@pytest.mark.parametrize("end", [signal.SIGKILL, signal.SIGSTOP])
+def test_card_and_pin_begin_open_hours_which_have_no_gap_and_end_with_the_daemon(board, tmp_path, end):
+    door = VirtualDoor(tmp_path / "door")
+    (pin := tmp_path / "pin").write_text("4711\n")
+    cy = ["add", "cy", "--card", str(CARD), "--pin-file", str(pin), "--without-veins", "yes"]
+    for command in (cy, ["open-hours", "daily"]):
+        assert main([*command, "--state", str(door.state)]) == 0
+    with daemon_on(board, door.config, "[door]\nunlock_ms = 1000\n") as daemon:
+        board.play(pulses(BITS) + keys("4712#") + pulses(BITS))
+        assert board.pulses_ms() == []
+        board.play(keys("4711#"))
+        until(lambda: board.level("relay"))
+        board.press(EXIT)
+        board.wait(PULSE_MS + 1000)
+        assert len(board.history("relay")) == 1
+        daemon.send_signal(end)
+        ended_at = board.now_ms
+        until(lambda: not board.level("relay"))
+        board.wait(500)
+    assert len(edges := board.history("relay")) == 2 and edges[1].ms - ended_at < PULSE_MS
