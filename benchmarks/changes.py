@@ -8,7 +8,7 @@ from doors import Door, halves
 
 from edge_vein.capture.dataset import Dataset
 from edge_vein.capture.sensor import Sensor
-from edge_vein.imaging.outline import surest_part, outline_of
+from edge_vein.imaging.outline import outline_of, surest_part
 
 _IDENTITIES, _FRAMES = 50, 3  # to enrol, and as many to probe
 

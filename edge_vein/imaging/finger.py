@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge_vein.imaging.outline import SHAPE, surest_part, outline_of
+from edge_vein.imaging.outline import SHAPE, outline_of, surest_part
 from edge_vein.imaging.quality import bad_light
 from edge_vein.imaging.ranks import median
 from edge_vein.imaging.reasons import Reason, Unusable

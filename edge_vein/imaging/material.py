@@ -55,7 +55,7 @@ def material_of(tissue: Tissue, camera_pixels: int) -> Material:
 
 
 def _ripple(tissue: Tissue) -> float:
-    """In the frame, where a grid is still straight. A line of frequencies, such as a crease gives, is no ripple."""
+    """In the frame, where a grid is still straight. A crease gives a line of frequencies, not a peak."""
     middle = tissue.places[::8, ::8][tissue.inside[::8, ::8]].mean(0)
     light = log_light(cv2.getRectSubPix(tissue.frame, _PATCH, middle.tolist()))
     detail = (light - cv2.GaussianBlur(light, (0, 0), 2)) * _WINDOW

@@ -78,10 +78,7 @@ class Pipeline:
             reason = Reason.NO_MATCH if sample.region.has_veins else Reason.NO_VEINS
             return replace(evidence, reason=sample.region.tissue.advice or reason)
         if self.liveness.suspects(sample.material, gallery, gallery.member(evidence.credential)):
-            smeared = self.window.plain(self.window.witnesses(sample))  # which changes the grain too
-            return replace(
-                evidence, reason=Reason.DIRTY_WINDOW if smeared else Reason.SUSPECTED_FAKE, matches=()
-            )
+            return replace(evidence, reason=Reason.SUSPECTED_FAKE, matches=())
         return evidence
 
     def match(

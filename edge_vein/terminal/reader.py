@@ -71,7 +71,7 @@ class Reader:
     def see(self, frame: np.ndarray) -> Evidence | None:
         if evidence := self._see(frame):
             self._pipeline.learn(evidence)
-        elif self._empty_frames == _EMPTY_FRAMES_FOR_LIFT:
+        elif self._empty_frames % _DROPOUT_FRAMES == _EMPTY_FRAMES_FOR_LIFT:  # at a lift, and now and then
             self._pipeline.window.learn_empty(frame)
         return evidence
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from edge_vein.imaging.hand.gaps import Gaps
 from edge_vein.imaging.hand.windows import gaps_from
-from edge_vein.imaging.outline import surest_part, outline_of
+from edge_vein.imaging.outline import outline_of, surest_part
 from edge_vein.imaging.ranks import median
 from edge_vein.imaging.reasons import Reason, Unusable
 
