@@ -12,7 +12,7 @@ from edge_vein.imaging.reasons import Reason, Unusable
 WORKING_SIZE = (240, 320)
 _ZOOM = WORKING_SIZE[0] / SHAPE[0]
 _LEAST_SKIN = 0.05  # share of the frame
-_MOST_WHITE = 0.2  # likewise
+_MOST_WHITE = 0.75  # share of the frame's middle third
 _NARROWEST = 0.14  # share of the frame's height
 _LEAST_LENGTH = 0.45  # share of the frame's length that holds finger
 _VISIBLE_ANGLE = 1.1  # radians either side; beyond it the skin is too foreshortened to read
@@ -47,10 +47,12 @@ def find_edges(frame: np.ndarray) -> Edges:
     present = bool(mask.mean() > _LEAST_SKIN and mask[:, x].mean() > _NARROWEST)
     if reason := bad_light(frame[::2, ::2]):
         raise Unusable(reason, present=present)
-    if not present:  # a finger that is white all over looks like a lit, empty slot
-        raise Unusable(
-            Reason.TOO_BRIGHT if np.mean(frame > 245) > _MOST_WHITE else Reason.NO_FINGER, present=False
-        )
+    if (
+        np.mean(np.array_split(frame, 3)[1] > 245) > _MOST_WHITE
+    ):  # a white finger looks like a lit, empty slot
+        raise Unusable(Reason.TOO_BRIGHT, present=present)
+    if not present:
+        raise Unusable(Reason.NO_FINGER, present=False)
     if len(x) < _LEAST_LENGTH * SHAPE[1]:
         raise Unusable(Reason.MOVE_FURTHER_IN)
     last = np.stack([mask[:, x].argmax(0), SHAPE[0] - 1 - mask[::-1, x].argmax(0)])

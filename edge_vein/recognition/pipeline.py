@@ -25,7 +25,7 @@ from edge_vein.recognition.sample import Origin, Reference, Sample, read_sample
 from edge_vein.recognition.window import Window, strength_of_marks
 from edge_vein.synthesis.people import captures
 
-_ENCODING = 2  # rises whenever a frame would give another reference, as it does with new finder networks
+_ENCODING = 3  # rises whenever a frame would give another reference, as it does with new finder networks
 
 
 @dataclass(frozen=True)
