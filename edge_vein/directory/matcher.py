@@ -20,6 +20,7 @@ from edge_vein.storage.store import MEMBERSHIP, Cache, Capture, Store
 
 _READ_AT_ONCE = 32  # credentials. The store is not locked while they are encoded.
 _PROBES = 3000  # in a larger store, only the first capture of each finger looks for its double
+_SOUGHT_QUIETLY = 50  # with no progress bar, as in the background
 _FALSE_CLASHES = 0.01  # the most that a whole store may be expected to show
 
 
@@ -93,7 +94,8 @@ class Matcher:
         """For each, the others that are the same finger."""
         members = {member.id: member for member in self.gallery.members}
         rate, found = min(DEFAULT_FALSE_ACCEPT_RATE, _FALSE_CLASHES / len(members)), {}
-        for id in credentials:
+        shown = len(credentials) if len(credentials) > _SOUGHT_QUIETLY else 0
+        for id in progress(credentials, "Seeking fingers that are enrolled twice", shown):
             probes = members[id].references[: 1 + _PROBES // len(members)]
             found[id] = [
                 other for other in same_fingers(self.pipeline, probes, self.gallery, rate) if other != id
