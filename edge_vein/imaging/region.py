@@ -17,6 +17,7 @@ from edge_vein.imaging.reasons import Reason
 # How a region is flattened, which a bundle's network has learnt. How it is found is no concern of a bundle.
 PREPROCESSING = "flat-1"
 REGION_SHAPES = {"finger": (72, 160), "palm": (palm.SIZE, palm.SIZE), "dorsal": (dorsal.SIZE, dorsal.SIZE)}
+_LEAST_VALID = 0.4  # share of the skin. The rest is glare, housing, or shading that equals its mirror image.
 _HAND_FRAME = (288, 384)  # a hand's square is then near the size of its region
 
 
@@ -58,7 +59,8 @@ class Region:
     @cached_property
     def has_veins(self) -> bool:
         """Only such a region is enrolled. Any is scored."""
-        return shows_veins(self.pixels, self.tissue.inside)
+        inside = self.tissue.inside
+        return bool(self.valid[inside].mean() > _LEAST_VALID) and shows_veins(self.pixels, inside)
 
 
 def find_region(grey: np.ndarray, sensor: Sensor) -> Region:
