@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from multiprocessing import get_context, parent_process
 
+import cv2
+
 from edge_vein.directory.change import Change
 from edge_vein.directory.documents import Credential
 from edge_vein.directory.matcher import KeptFrames, Matcher
@@ -65,6 +67,7 @@ def _start_worker(setup: Setup) -> None:
 
     global _pipeline
     os.nice(_LOWEST_PRIORITY)
+    cv2.setNumThreads(1)  # there is a worker for each core
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_daemon, daemon=True).start()
     _pipeline = BundlePipeline(setup.sensor, bundle_of(setup.model))

@@ -275,7 +275,8 @@ def _as_invited(invitation: Invitation) -> Database:
         return Database(invitation.address)
     except SiteError as error:
         if invitation.address.user in str(error):  # the server answered, and refused that role
-            raise VeinError(f"{_USED} {error}") from None
+            cause = str(error).rpartition("FATAL: ")[2]
+            raise VeinError(f"{_USED} The server said: {cause}") from None
         raise
 
 
