@@ -123,6 +123,11 @@ def join(actor: Actor, invitation: Invitation) -> Joined:
                     f"This is already the door {actor.controller.door_name} of a site. "
                     "To make it another, give it an empty state folder."
                 )
+        elif door in known:  # its state folder began as a copy of another door's
+            with directory.changing() as change:
+                door = change.put(Door(name=name)).id
+                directory.store.set_local("door", door.encode())
+            directory.store.door = door
         membership = _accept(database, invitation.address, ring.keys)
         with directory.changing() as change:
             merged = merge(change.before, update, door)
@@ -131,9 +136,8 @@ def join(actor: Actor, invitation: Invitation) -> Joined:
             progress = Progress(position=update.position, outbox=merged.to_send)
             former_roles = _enter(actor, change, name, membership, progress, known)
         directory.notice_site()
-        with suppress(SiteError):  # a replaced door reads nothing that the site has not shown it before
-            for role in former_roles:
-                database.rows("SELECT dismiss(%s)", role)
+        for role in former_roles:
+            database.rows("SELECT dismiss(%s)", role)
     actor.record(Kind.SITE, detail=f"{name} joined")
     own_fingers = {id for id, each in before.credentials.items() if each.sensor and id not in known}
     notes = ["People with no group may enter every door."]
@@ -166,7 +170,8 @@ def revoke(actor: Actor, name: str) -> str:
             listed = ", ".join(door.name for door in active_doors(replica.directory.snapshot))
             raise NotFound(f"The site has no door named {name!r}. Its doors are: {listed}.")
         for door in doors:  # first, so that it can neither answer back nor hold the counter
-            database.rows("SELECT dismiss(%s)", door.role)
+            for role in _retired(door).former_roles:
+                database.rows("SELECT dismiss(%s)", role)
     with actor.changing() as change:
         for door in doors:
             change.put(_retired(change.before.every(Door)[door.id]).but(revoked=True))
@@ -196,12 +201,12 @@ def confirmation(actor: Actor) -> str:
     if not actor.directory.site:
         return ""
     states = reports.unheard(actor.directory.snapshot, actor.directory.store.door)
-    member, deadline = _member(actor), time.monotonic() + _CONFIRMATION_SECONDS
+    sent, member, deadline = False, _member(actor), time.monotonic() + _CONFIRMATION_SECONDS
     if "link" not in member.notices and not actor.controller.faults.get("site"):
         with suppress(SiteError), _up_to_date(actor) as (replica, database):
             target = ledger.tip(database)[0].revision
             while not (member.progress().outbox or actor.directory.unsaved):
-                states = [door for door in _states(replica, database) if door.revision < target]
+                sent, states = True, [door for door in _states(replica, database) if door.revision < target]
                 if time.monotonic() > deadline or not any(
                     d.state == "online" and not d.this_door for d in states
                 ):
@@ -209,7 +214,9 @@ def confirmation(actor: Actor) -> str:
                 time.sleep(0.03)
     if waiting := [door.name for door in states if not door.this_door]:
         return f"It is in force here. These doors have not yet confirmed it: {', '.join(waiting)}."
-    return "Every door has confirmed it."
+    return (
+        "Every door has confirmed it." if sent else "It is in force here, and the site has yet to hear of it."
+    )
 
 
 def catch_up(controller: Controller, all_frames: bool = False) -> None:

@@ -308,6 +308,17 @@ def test_copies_of_one_backup_join_without_undoing_each_other(site, tmp_path):
     )
 
 
+def test_door_whose_state_folder_was_copied_joins_as_a_door_of_its_own(site):
+    front, lab = site.door("front"), site.door("lab")
+    front.do("add", "ada")
+    shutil.copytree(front.state, lab.state)
+    site.join(site.create(front), lab)
+    front.link.state = "cut"  # before it has heard of the other door
+    assert "yet to hear of it" in front.do("set", "ada", "--suspended", "yes")
+    front.link.state = "up"
+    assert list(front.doors()) == ["front", "lab"] and suspended(lab, "ada")
+
+
 def test_dump_holds_nothing_in_the_clear(site, finger_files, tmp_path):
     (front,), secret = site.of("front-of-house"), tmp_path / "secret"
     with office_at(front.state) as office:
