@@ -33,7 +33,7 @@ from edge_vein.terminal.virtual_door import CONFIG, VirtualDoor
 from vein_bridge.panel import Signal
 
 _PROBES = cycle(("probe-0.jpg", "probe-1.jpg"))  # the same image twice running would count as no lift
-_PASSWORD = "for this benchmark only"
+PASSWORD = "for this benchmark only"
 _ROUNDS = 10
 
 
@@ -49,7 +49,7 @@ def fill_store(door: VirtualDoor, people: int) -> None:
     with Recognizer.open(door.state) as recognizer:
         recognizer.enroll("member", member[:3], admin=True)
     with closing(Controller(door.state)) as controller:
-        set_password(Actor(controller, "benchmark"), "member", _PASSWORD)
+        set_password(Actor(controller, "benchmark"), "member", PASSWORD)
 
 
 def ids_by_name(door: VirtualDoor) -> dict[str, str]:
@@ -96,7 +96,8 @@ class Browser:
             "Origin": f"http://127.0.0.1:{port}",
             "Content-Type": "application/x-www-form-urlencoded",
         }
-        self._headers["Cookie"] = self.ask("/login", name="member", password=_PASSWORD).partition(";")[0]
+        self.cookie = self.ask("/login", name="member", password=PASSWORD).partition(";")[0]
+        self._headers["Cookie"] = self.cookie
 
     def ask(self, path: str, **form: str) -> str:
         """Returns any cookie."""
@@ -123,8 +124,9 @@ def time_pages(browser: Browser, pid: int, ids: dict[str, str]) -> None:
             "/backup",
             "/records",
         ),
-        *(f"/records?at={long_ago:.0f}&number=1", "/records?person=person+7", "/records?kind=duress"),
+        *(f"/records?from={long_ago:.0f}_1", "/records?person=person+7", "/records?kind=duress"),
         *(f"/records?kind=denied&since={day}&until={day}", "/records?person=Person+7&kind=denied"),
+        *("/records?person=son+77", "/records?after=22:00&before=06:00"),
     ]
     for path in pages:
         times, cpu = [], cpu_seconds(pid)
@@ -143,6 +145,16 @@ def time_pages(browser: Browser, pid: int, ids: dict[str, str]) -> None:
         print(f"{label}: {1000 * (time.perf_counter() - start):.0f} ms")
 
 
+def time_entry(door: VirtualDoor) -> float:
+    """In milliseconds, from the finger to the relay."""
+    placed = time.perf_counter()
+    if door.present(door.folder / next(_PROBES)) is not Signal.GRANTED:
+        raise SystemExit("The member was refused.")
+    taken = 1000 * (time.perf_counter() - placed)
+    time.sleep(0.5)  # for the lift
+    return taken
+
+
 def time_door(label: str, door: VirtualDoor, browser: Browser, path: str = "", **form: str) -> None:
     """While the browser makes one long request, if there is a path."""
     start = time.perf_counter()
@@ -150,11 +162,7 @@ def time_door(label: str, door: VirtualDoor, browser: Browser, path: str = "", *
     load = threading.Thread(target=browser.ask, args=[path or "/"], kwargs=form)
     load.start()
     while load.is_alive() or len(times) < _ROUNDS * (not path):
-        placed = time.perf_counter()
-        if door.present(door.folder / next(_PROBES)) is not Signal.GRANTED:
-            raise SystemExit("The member was refused.")
-        times.append(1000 * (time.perf_counter() - placed))
-        time.sleep(0.5)  # for the lift
+        times.append(time_entry(door))
     took = f", which took {time.perf_counter() - start:.0f} s" * bool(path)
     print(
         f"Finger to relay {label}{took}: median {np.median(times):.0f} ms, worst {max(times):.0f} ms",
@@ -169,7 +177,7 @@ def main(folder: Path, people: int, records: int) -> None:
         filler = multiprocessing.Process(target=fill, args=(door, *sizes))
         filler.start()
         filler.join()
-    (folder / "passphrase").write_text(_PASSWORD)
+    (folder / "passphrase").write_text(PASSWORD)
     options = ("--passphrase-file", folder / "passphrase", "--state")
     time_command("Backup", "backup", backup, *options, door.state)
     time_command("Restore", "restore", backup, *options, folder / "replacement")
@@ -182,7 +190,7 @@ def main(folder: Path, people: int, records: int) -> None:
         time_pages(browser, daemon.pid, ids_by_name(door))
         time_door("alone", door, browser)
         time_door("during an export of every record", door, browser, "/records.csv")
-        time_door("during a backup", door, browser, "/backup", passphrase=_PASSWORD, again=_PASSWORD)
+        time_door("during a backup", door, browser, "/backup", passphrase=PASSWORD, again=PASSWORD)
         print(f"The daemon's peak: {memory_mb(daemon.pid, 'VmHWM'):.0f} MB")
 
 

@@ -303,3 +303,16 @@ def test_output_that_cannot_be_written_is_an_error_in_plain_words(recognizer, st
     with Path("/dev/full").open("w") as full:
         done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, env=buffered)
     assert (done.returncode, done.stderr) == (2, "edge-vein: No space left on device.\n")
+
+
+def test_version_a_closed_pipe_and_an_image_as_bytes(recognizer, state, finger_files, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main(["--version"])
+    assert re.fullmatch(r"edge-vein \d+\.\d+\S*\n", capsys.readouterr().out)
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "edge_vein.cli.main", "people", "--state", state]
+    ended = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, check=False)
+    os.close(writer)
+    assert (ended.returncode, ended.stderr) == (141, b"")
+    assert recognizer.identify(finger_files[0][3].read_bytes()).identity == "ada"

@@ -7,10 +7,12 @@ import re
 import socket
 import ssl
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from http.client import HTTPConnection, HTTPSConnection
 
 import pytest
+from werkzeug.datastructures import MultiDict
 
 from edge_vein import Recognizer, Sensor
 from edge_vein.console import logins
@@ -18,6 +20,7 @@ from edge_vein.console.app import create_app
 from edge_vein.console.config import ConsoleConfig
 from edge_vein.console.server import CERTIFICATE_FILE, serving
 from edge_vein.directory.spreadsheet import MAX_CSV_BYTES
+from edge_vein.records.record import Kind, Record
 from edge_vein.synthesis.people import captures
 from operating import AWKWARD_NAME, PASSWORD, everything_in, free_port, office_at
 
@@ -210,3 +213,81 @@ def test_pages_of_a_palm_reader_speak_of_hands(state):
         for path in ("/", f"/person?id={office.id_of('ada')}", "/backup"):
             words = re.sub("<[^>]*>", "", client.get(path).text).lower()
             assert "hands" in words and "finger" not in words
+
+
+def form_on(browser, page, action):
+    """The hidden fields of that form, as the browser would post them."""
+    (form,) = re.findall(
+        rf'<form method="post" action="{re.escape(action)}".*?</form>', browser.get(page).text, re.S
+    )
+    hidden = re.findall(r'type="hidden" name="(.*?)" value="(.*?)"', form)
+    return MultiDict((name, html.unescape(value)) for name, value in hidden)
+
+
+def test_posts_that_race_act_once_and_all_say_so(app, browser, office):
+    form, cookie = form_on(browser, "/person", "/person"), browser.get_cookie("edge-vein-8443")
+
+    def post(name):
+        (tab := app.test_client()).set_cookie(cookie.key, cookie.value)
+        return tab.post(
+            "/person", data={**form.to_dict(), "name": name}, headers=OWN, follow_redirects=True
+        ).text
+
+    with ThreadPoolExecutor(4) as taps:  # the last is Back, and another name
+        assert all("Saved." in page for page in taps.map(post, ["cy", "cy", "cy", "di"]))
+    assert [person.name for person in office.people()] == ["ada", "bo", "cy", "di"]
+
+
+def test_ended_login_keeps_no_password_and_leads_only_to_this_console(browser, office):
+    page = f"/person?id={office.id_of('ada')}"
+    form = form_on(browser, page, action := page.replace("?", "/password?"))
+    form.update({"own": PASSWORD, "new": "a new password", "again": "a new password"})
+    browser.post("/logout", headers=OWN)
+    login = browser.post(action, data=form, headers=OWN).text
+    assert "nothing was done" in login and page in login and "a new" not in login and "horse" not in login
+    for elsewhere in ("//other.test", "https://other.test", "/\\other.test", "/\t/other.test"):
+        reply = browser.post(
+            "/login", data={"name": "ada", "password": PASSWORD, "next": elsewhere}, headers=OWN
+        )
+        assert reply.location == "/"
+
+
+def test_login_does_not_come_back_when_a_suspension_is_lifted(browser, office):
+    for suspended in ("yes", "no"):
+        office.change_person("ada", {"suspended": suspended}, force=True)
+    assert browser.get("/people").status_code == 401
+
+
+def test_open_page_gets_only_news_and_keeps_no_login_alive(browser, office, skip_time, monkeypatch):
+    now = time.time()
+    monkeypatch.setattr(time, "time", lambda: now)
+    version = browser.get("/live").json["version"]
+    assert browser.get(f"/live?version={version}").json["parts"] == {}
+    office.controller.tell(Record(Kind.FORCED))
+    skip_time(logins.IDLE_SECONDS - 1)
+    assert "The door was forced" in browser.get(f"/live?version={version}").json["parts"]["alarms"]
+    skip_time(1)
+    assert browser.get("/live").status_code == 401
+
+
+def test_records_page_back_and_forth_and_say_when_they_are_off(browser, office):
+    for number in range(120):
+        office.controller.tell(Record(Kind.DENIED, detail=f"try {number}."))
+    page, firsts = browser.get("/records?kind=denied").text, []
+    assert "120 records" in page and "turned off" not in page
+    for link in ("Older", "Older", "Newer", "Newer"):
+        page = browser.get(html.unescape(re.search(f'href="([^"]*)">{link}', page)[1])).text
+        firsts.append(re.search(r"try (\d+)\.", page)[1])
+    assert firsts == ["69", "19", "69", "119"] and "Newer" not in page
+    office.controller.keeps_records = False
+    assert "turned off" in browser.get("/records").text and "Latest" not in browser.get("/").text
+
+
+def test_labels_of_a_persons_fingers_do_not_repeat(browser, office, fingers):
+    office.enroll("bo", fingers[2][:3], label="finger 3")
+    office.controller.running, start = True, f"/enrolment/?id={office.id_of('bo')}"
+    assert "Enrol bo: finger 4" in browser.post(start, headers=OWN, follow_redirects=True).text
+    again = browser.post(
+        start, data={"label": "Finger 3", "duress": "on"}, headers=OWN, follow_redirects=True
+    )
+    assert "already labelled" in again.text and re.search('name="duress"[^>]* checked', again.text)

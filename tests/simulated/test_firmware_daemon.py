@@ -9,7 +9,8 @@ from bridge.waiting import until
 from edge_vein.capture.replay import LIFT
 from edge_vein.cli.main import main
 from edge_vein.terminal.virtual_door import VirtualDoor
-from simulated.firmware.board import BUTTON, EXIT, noisy
+from operating import ManagedDoor
+from simulated.firmware.board import BUTTON, DOOR, EXIT, noisy
 from simulated.firmware.daemon import daemon_on
 from simulated.firmware.host import LAPSE_MS, about
 from vein_bridge.patterns import BLUE, BUZZER, GREEN, RED
@@ -126,3 +127,20 @@ def test_line_noise_never_unlocks(board, door):
         assert len(board.pulses_ms()) == 2
         until(lambda: board.level("indicators") == BLUE)
         door.unlock()
+
+
+def test_restart_with_the_door_standing_open_is_noticed(board, tmp_path):
+    door, settings = ManagedDoor(tmp_path / "door"), "door_contact = true\n[door]\nheld_open_s = 1\n"
+
+    def alarms():
+        return [alarm["kind"] for alarm in door.office.status().alarms]
+
+    board.set_contact(DOOR, True)
+    with daemon_on(board, door.config, settings):
+        assert (door.office.status().door, alarms()) == ("closed", [])
+    board.set_contact(DOOR, False)
+    with daemon_on(board, door.config, settings):
+        until(lambda: alarms() == ["door held open"])
+        assert door.office.status().door == "open"
+        board.set_contact(DOOR, True)
+        until(lambda: alarms() == [])

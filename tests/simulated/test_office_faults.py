@@ -159,3 +159,20 @@ def test_osdp_panel_gets_a_card_now_or_never(tmp_path, finger_files):
         panel.carry_on()
         assert panel.cards() == [(34, Card(300, 7).encode(34))] * 2 and door.pulses_ms == []
         assert len(door.records(kind="card not delivered")) + len(door.records(kind="denied")) == 2
+
+
+def test_lockdown_and_alarms_hold_on_a_full_disk(door, finger_files):
+    with door.running():
+        door.office.enroll("bo", finger_files[1][:3], duress=True)
+        (door.state / "store.reserve").unlink()
+        with suppress(OSError):
+            (door.state / "filler").write_bytes(bytes(9_000_000))
+        assert "a restart would end it" in door.office.call("POST", "door/lockdown")["done"]
+        assert [door.present(images[3]) for images in finger_files[:2]] == [Signal.GRANTED, Signal.DENIED]
+        (door.state / "filler").unlink()
+        until(
+            lambda: door.office.status().faults == {} and "duress" in door.office.status().alarms[0]["kind"]
+        )
+        door.office.add_person({"name": "cy"})  # the next change saves it, if nothing has yet
+    with door.running():
+        assert door.office.status().lockdown and door.office.status().alarms[0]["person"] == "bo"

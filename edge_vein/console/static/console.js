@@ -1,6 +1,7 @@
 // Keeps a page's alarms and status live, and sends each form once. The device also refuses a repeat.
 const EVERY_MS = 700;
 const PATIENCE_MS = 4000;
+const DOUBLE_TAP_MS = 300;
 const BUSY_MS = 4000; // a download leaves the page in place, so its form must come back
 const lost = document.getElementById("lost");
 const shown = {};
@@ -9,7 +10,13 @@ let version = document.body.dataset.version;
 let pressing = false; // a button that is replaced under a finger gets no click
 
 // The second tap of a double tap can land on the next page, on another button.
-addEventListener("click", (event) => event.detail > 1 && event.target.closest("button") && event.preventDefault(), true);
+addEventListener("click", (event) => {
+  if (!event.detail || !event.target.closest("button")) return;
+  const [at, x, y] = JSON.parse(sessionStorage.tap ?? "[]");
+  sessionStorage.tap = JSON.stringify([Date.now(), event.clientX, event.clientY]);
+  const near = Math.hypot(event.clientX - x, event.clientY - y) < 20;
+  if (near && Math.abs(Date.now() - at) < DOUBLE_TAP_MS) event.preventDefault();
+});
 addEventListener("pointerdown", () => (pressing = true));
 for (const end of ["pointerup", "pointercancel"]) addEventListener(end, () => (pressing = false));
 addEventListener("pageshow", (event) => event.persisted && location.reload());

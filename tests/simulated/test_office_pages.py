@@ -1,0 +1,384 @@
+"""The console as a manager meets it: Chromium on a phone, over TLS and a slow network, on the real daemon.
+
+All of it runs in a network namespace of its own, where the daemon has an address that is not loopback.
+"""
+
+import ctypes
+import os
+import re
+import signal
+import subprocess
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from edge_vein.cli.main import main
+from edge_vein.console.menu import MENU
+from edge_vein.directory.operations.door import FRESH_SECONDS
+from operating import AWKWARD_NAME, PASSWORD, ManagedDoor, csv_rows, until
+from simulated.test_office_browser import SCREENS, SHOTS, chromium  # noqa: F401
+from vein_bridge.panel import Input, Signal
+
+ADDRESS = "192.0.2.10"
+URL = f"https://{ADDRESS}:8443"
+AXE = Path(__file__).parents[2] / "build" / "axe" / "package" / "axe.min.js"  # .ci/office fetches it
+CLONE_NEWNET = 0x40000000
+SMALL_TARGETS = """() => [...document.querySelectorAll("a, button, summary, select, input, textarea")]
+    .map(each => each.type === "checkbox" ? each.closest("label") : each)
+    .filter(each => each.checkVisibility() && !(each.matches("p > a:not(.button)")))
+    .filter(each => Math.min(each.offsetWidth, each.offsetHeight) < 44).map(each => each.outerHTML)"""
+
+
+@pytest.fixture(scope="module", autouse=True)
+def namespace():
+    """For this thread, and so for the processes that it starts."""
+    libc, outside = ctypes.CDLL(None, use_errno=True), os.open("/proc/thread-self/ns/net", os.O_RDONLY)
+    assert libc.unshare(CLONE_NEWNET) == 0, os.strerror(ctypes.get_errno())
+    try:
+        for command in ("link set lo up", f"address add {ADDRESS}/24 dev lo"):
+            subprocess.run(["ip", *command.split()], check=True)
+        yield
+    finally:
+        assert libc.setns(outside, CLONE_NEWNET) == 0
+        os.close(outside)
+
+
+@contextmanager
+def managed(folder, port=8443):
+    door = ManagedDoor(folder, f'[console]\nlisten = "{ADDRESS}"\nport = {port}\n')
+    with door.running() as door.daemon:
+        door.office.set_password("Mara", PASSWORD)
+        yield door
+
+
+@pytest.fixture(scope="module")
+def door(tmp_path_factory):
+    """One daemon for all, so each test has people of its own."""
+    with managed(tmp_path_factory.mktemp("door")) as running:
+        yield running
+
+
+@pytest.fixture
+def phone(chromium, door):  # noqa: F811
+    phones = []
+
+    def make(url=URL, **options):
+        phones.append(Phone(chromium, url, **options))
+        return phones[-1]
+
+    yield make
+    for each in phones:
+        each.page.context.close()
+    assert main(["door", "acknowledge", "--state", str(door.state)]) == 0
+    assert not any(each.errors for each in phones)
+
+
+class Phone:
+    def __init__(self, browser, url, **options):
+        context = browser.new_context(
+            viewport=SCREENS["phone"], ignore_https_errors=True, base_url=url, **options
+        )
+        self.page, self.errors = context.new_page(), []
+        self.page.on("pageerror", self.errors.append)
+        self.page.on("console", lambda line: "Security Policy" in line.text and self.errors.append(line.text))
+        self.notice, self.problem = (
+            self.page.locator("main > .notice"),
+            self.page.locator("main > .problem:visible"),
+        )
+        self.page.goto("/")
+        self.log_in()
+
+    def log_in(self):
+        self.fill({"Name": "Mara", "Password": PASSWORD})
+        self.page.keyboard.press("Enter")
+        expect(self.page.get_by_role("navigation")).to_be_visible()
+
+    def slow_down(self):
+        network = self.page.context.new_cdp_session(self.page)
+        conditions = {"offline": False, "latency": 250, "downloadThroughput": -1, "uploadThroughput": -1}
+        network.send("Network.enable")
+        network.send("Network.emulateNetworkConditions", conditions)
+
+    def fill(self, fields):
+        for label, text in fields.items():
+            self.page.get_by_label(label, exact=True).fill(text)
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True)
+
+    def submit(self, button, fields=()):
+        self.fill(dict(fields))
+        self.button(button).click()
+
+    def double_tap(self, name):
+        """Straight to the browser, since Playwright's own click would wait for the first one's page."""
+        (button := self.button(name)).scroll_into_view_if_needed()
+        box, mouse = button.bounding_box(), self.page.context.new_cdp_session(self.page)
+        place = {"x": box["x"] + 9, "y": box["y"] + 9, "button": "left", "clickCount": 1}
+        for pause in (0.15, 0):
+            for kind in ("mousePressed", "mouseReleased"):
+                mouse.send("Input.dispatchMouseEvent", {"type": kind, **place})
+            time.sleep(pause)
+
+    def open_person(self, id):
+        self.page.goto(f"/person?id={id}")
+
+    def audit(self, name, *first_screen):
+        """Light and dark, and with text twice the size. `first_screen` are buttons that need no scrolling."""
+        page = self.page
+        page.wait_for_load_state()
+        page.evaluate("scrollTo(0, 0)")
+        for button in first_screen:
+            box = self.button(button).bounding_box()
+            assert box["y"] + box["height"] <= SCREENS["phone"]["height"], (name, button)
+        page.evaluate(AXE.read_text())
+        for scheme in ("dark", "light"):
+            page.emulate_media(color_scheme=scheme)
+            page.screenshot(path=SHOTS / f"{scheme}-{name}.png", full_page=True)
+            only = "{runOnly: ['color-contrast']}" if scheme == "dark" else "{}"
+            found = page.evaluate(f"axe.run({only})")["violations"]
+            grave = [
+                (v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical")
+            ]
+            assert grave == [], (name, scheme)
+        assert page.evaluate(SMALL_TARGETS) == [], name
+        for size in ("200%", ""):
+            page.evaluate("size => document.documentElement.style.fontSize = size", size)
+            assert page.evaluate("document.documentElement.scrollWidth") <= SCREENS["phone"]["width"], (
+                name,
+                size,
+            )
+            lines = """links => links.map(link => { const words = new Range(); words.selectNodeContents(link);
+                return words.getClientRects().length })"""
+            assert max(page.locator("nav a").evaluate_all(lines), default=1) == 1
+
+
+def person(door, name):
+    return next(each for each in door.office.people() if each.name == name)
+
+
+def pulses(door):
+    """Since this was last asked."""
+    assert (door.press(), door.press()) == (Signal.SHOW_ADMIN, Signal.CANCELLED)
+    count = len(door.pulses_ms)
+    door.pulses_ms.clear()
+    return count
+
+
+def test_every_page_suits_a_phone_and_a_screen_reader(phone, door, finger_files):
+    door.office.add_person({"name": "Zoë Müller", "card": "12:3456", "schedule": "Mon-Fri 08:00-18:00"})
+    door.office.add_person({"name": AWKWARD_NAME})
+    door.office.enroll("Omar Haddad", finger_files[0][:3], label="right index")
+    door.office.change_person("Omar Haddad", {"expires": "2025-01-31"})
+    assert door.present(finger_files[0][3]) is Signal.DENIED
+    page = (manager := phone()).page
+    manager.audit("status", "Open the door", "Lock down")
+    manager.open_person(door.office.id_of("Omar Haddad"))
+    expect(page.locator(".heading")).to_contain_text("expired")
+    expect(page.get_by_text("nothing is set up to send them")).to_be_visible()
+    manager.audit("person", "Save", "Enrol at the sensor")
+    page.goto("/more")
+    manager.audit("more")
+    others = page.locator("nav a:not(.slim)").evaluate_all("links => links.map(link => link.href)")
+    for entry, address in list(zip(MENU, others, strict=True))[1:]:
+        page.goto(address)
+        manager.audit(entry.text.lower())
+    for name, address in (("add", "/person"), ("gone", "/person?id=0")):
+        page.goto(address)
+        manager.audit(name)
+    page.goto("/more")
+    manager.submit("Log out")
+    expect(page.locator("h1")).to_have_text("Log in")
+    manager.audit("login", "Log in")
+
+
+def test_alarms_show_by_themselves_on_every_page_until_acknowledged(phone, door, finger_files):
+    page = (manager := phone()).page
+    door.office.enroll("Dana", finger_files[1][:3], duress=True)
+    door.give(Input.DOOR_OPENED)
+    expect(page.locator("#alarms")).to_contain_text("The door was forced")
+    expect(page.locator(".state")).to_contain_text("The door is open")
+    door.give(Input.DOOR_CLOSED)
+    assert door.present(finger_files[1][3]) is Signal.GRANTED
+    expect(page.locator("#alarms")).to_contain_text("A duress finger was used: Dana")
+    expect(page.locator(".state h2")).to_have_text("Alarm")
+    manager.audit("alarms")
+    page.goto("/people?q=dana")
+    expect(page.locator(".alarm")).to_have_count(2)
+    for left in (1, 0):
+        manager.button("Acknowledge").first.click()
+        expect(page.locator(".alarm")).to_have_count(left)
+    assert page.url == f"{URL}/people?q=dana" and pulses(door) == 1
+    door.records(kind="alarm acknowledged")
+    assert [row["by"] for row in csv_rows((door.folder / "export.csv").read_bytes())][:2] == ["Mara"] * 2
+
+
+def test_fault_says_its_effect_and_remedy_and_goes_when_mended(phone, door):
+    page, store = (manager := phone()).page, door.state / "store.sqlite"
+    store.rename(away := door.folder / "away")
+    try:
+        expect(page.locator(".alarm")).to_contain_text(re.compile("cannot be read.*No finger.*restore", re.S))
+        assert "sqlite" not in page.locator("#alarms").inner_text()
+        manager.audit("fault")
+    finally:
+        away.rename(store)
+    expect(page.locator(".alarm")).to_have_count(0)
+    assert (door.next_signal(), door.next_signal()) == (Signal.FAULT, Signal.READY)
+
+
+def test_door_is_opened_once_and_locked_down(phone, door):
+    page = (manager := phone()).page
+    manager.slow_down()
+    manager.double_tap("Open the door")
+    expect(manager.notice).to_have_text("The door was unlocked.")
+    page.reload()
+    page.go_back()
+    assert pulses(door) == 1
+    page.goto("/")
+    manager.double_tap("Lock down")
+    expect(manager.notice).to_contain_text("The door is locked down.")
+    expect(manager.button("Open the door")).to_be_disabled()
+    manager.audit("lockdown", "Back to normal")
+    manager.submit("Back to normal")
+    expect(manager.notice).to_contain_text("The lockdown is over")
+    assert len(door.records(kind="lockdown", by="mara")) == len(door.records(kind="lockdown ended")) == 1
+
+
+def test_page_says_when_it_has_lost_the_device_and_a_held_up_command_opens_nothing(phone, door):
+    page = (manager := phone()).page
+    door.daemon.send_signal(signal.SIGSTOP)
+    try:
+        expect(page.locator("#lost")).to_contain_text("has not answered")
+        page.screenshot(path=SHOTS / "light-lost.png")
+        manager.button("Open the door").click(no_wait_after=True)
+        time.sleep(FRESH_SECONDS + 0.5)
+    finally:
+        door.daemon.send_signal(signal.SIGCONT)
+    expect(manager.problem).to_contain_text("too late")
+    assert pulses(door) == 0
+
+
+@pytest.mark.parametrize("scripts", [True, False])
+def test_double_tap_acts_once_and_says_so(phone, door, scripts):
+    page, name = (manager := phone(java_script_enabled=scripts)).page, f"Tap {scripts}"
+    page.goto("/person")
+    manager.slow_down()
+    manager.fill({"Name": name})
+    manager.double_tap("Save")
+    expect(manager.notice).to_have_text("Saved.")
+    page.get_by_label("This cannot be undone").check()
+    manager.double_tap("Erase for good")
+    expect(manager.notice).to_have_text("Erased for good.")
+    expect(manager.problem).to_have_count(0)
+
+
+def test_error_expired_login_and_another_administrator_lose_nothing_typed(phone, door):
+    page = (manager := phone()).page
+    manager.open_person(door.office.add_person({"name": "Ivo"}))
+    typed = {"Card number": "7:7", "Schedule": "whenever", "Which finger": "left ring"}
+
+    def all_kept():
+        for label, text in typed.items():
+            expect(page.get_by_label(label, exact=True)).to_have_value(text)
+
+    manager.submit("Save", typed)
+    expect(manager.problem).to_contain_text("whenever")
+    all_kept()
+    manager.audit("error", "Save")
+    door.office.set_password("Mara", PASSWORD)  # which ends the login
+    expect(page.locator("#lost")).to_contain_text("Your login has ended")
+    typed["Schedule"] = "Mon 08:00-09:00"
+    manager.submit("Save", typed)
+    expect(page.get_by_role("status")).to_contain_text("nothing was done")
+    manager.log_in()
+    all_kept()
+    door.office.change_person("Ivo", {"card": "8:8", "suspended": "yes"})
+    manager.submit("Save")
+    expect(manager.problem).to_contain_text("someone changed card to 8:8")
+    all_kept()
+    manager.submit("Save")
+    expect(manager.notice).to_have_text("Saved.")
+    ivo = person(door, "Ivo")
+    assert (ivo.card, ivo.schedule, ivo.suspended) == ("7:7", "Mon 08:00-09:00", "yes")
+
+
+def test_enrolment_saves_the_limits_survives_a_reload_and_ends_with_its_page(phone, door, finger_files):
+    page, finger = (manager := phone()).page, finger_files[2]
+    wrong = door.office.add_person({"name": "Wrong One"})
+    (other := page.context.new_page()).goto(f"/person?id={wrong}")
+    other.get_by_role("button", name="Enrol at the sensor").click()
+    assert door.next_signal() is Signal.PLACE
+    page.goto("/person")
+    page.get_by_label("Duress").check()
+    manager.submit(
+        "Enrol at the sensor", {"Name": "Pia", "Schedule": "Sun 03:00-04:00", "Which finger": "thumb"}
+    )
+    assert (door.next_signal(), door.next_signal()) == (Signal.CANCELLED, Signal.PLACE)
+    expect(other.locator("#step")).to_contain_text("Nothing was stored")
+    expect(page.locator("h1")).to_have_text("Enrol Pia: thumb")
+    assert person(door, "Pia").schedule == "Sun 03:00-04:00"
+    assert door.present(finger[0]) is Signal.PLACE
+    address = page.url
+    with page.expect_navigation():
+        page.get_by_role("link", name="People").click()
+    assert door.next_signal() is Signal.CANCELLED
+    page.goto(address)
+    expect(page.locator("#step")).to_contain_text("Nothing was stored")
+    manager.audit("enrolment-ended", "Try again")
+    manager.submit("Try again")
+    assert (door.next_signal(), door.present(finger[0])) == (Signal.PLACE, Signal.PLACE)
+    manager.slow_down()
+    page.reload()
+    expect(page.locator("#step")).to_contain_text("1 of 3")
+    expect(manager.button("Cancel")).to_be_in_viewport()
+    assert [door.present(image) for image in finger[1:3]] == [Signal.PLACE, Signal.ENROLLED]
+    assert [(each["label"], each["duress"]) for each in person(door, "Pia").fingers] == [("thumb", True)]
+    assert person(door, "Wrong One").fingers == []
+    expect(page.locator("#step")).to_have_text("Enrolled.")
+    manager.submit("Back")
+    expect(manager.notice).to_have_text("Enrolled: thumb.")
+
+
+def test_people_and_records_are_found_as_they_are_typed(phone, door):
+    page = (manager := phone()).page
+    door.office.add_person({"name": "Ayşe Y\u0131lmaz", "card": "4711"})
+    page.goto("/people")
+    for text in ("4711", "YILMAZ ayse"):
+        manager.submit("Search", {"Name or card": text})
+        expect(page.locator("tbody a")).to_have_text(["Ayşe Y\u0131lmaz"])
+    page.goto("/records")
+    with page.expect_download() as download:  # with no press of Filter
+        manager.submit("Export as CSV", {"Person": "yilmaz"})
+    assert [row["event"] for row in csv_rows(download.value.path().read_bytes())] == ["person added"]
+    manager.submit("Filter")
+    expect(page.locator("#count")).to_contain_text("1 record. Times are in")
+
+
+def test_link_from_another_site_leads_to_its_page(phone):
+    page = phone().page
+    link = f'<a href="{URL}/records">Records</a>'
+    page.route("https://192.0.2.11/", lambda route: route.fulfill(body=link, content_type="text/html"))
+    page.goto("https://192.0.2.11/")
+    page.get_by_role("link").click()
+    expect(page.locator("#count")).to_be_visible()
+
+
+def test_new_device_is_restored_from_its_console_once(phone, door, tmp_path):
+    door.office.add_person({"name": "Rui"})
+    with (tmp_path / "door.backup").open("wb") as file:
+        door.office.backup(file, PASSWORD)
+    with managed(tmp_path / "new", 8444) as new:
+        page = (manager := phone(f"https://{ADDRESS}:8444")).page
+        page.goto("/backup")
+        page.get_by_label("Backup file").set_input_files(file.name)
+        manager.submit("Show what would change", {"Its passphrase": PASSWORD})
+        expect(page.get_by_text("The backup was made at")).to_contain_text(time.strftime("%Y-%m-"))
+        manager.audit("restore")
+        manager.slow_down()
+        manager.double_tap("Restore")
+        expect(page.get_by_role("status")).to_contain_text("Restored the backup of")
+        manager.log_in()
+        assert until(lambda: len(new.records(kind="restore"))) == 1 and person(new, "Rui")
