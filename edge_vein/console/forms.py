@@ -54,6 +54,11 @@ def install(app: Flask) -> None:
     )
 
 
+def read() -> None:
+    """Until this is called, no page reads the request's body, so one that is refused stays unread."""
+    g.posted = request.form
+
+
 def done(text: str, page: str | None = None) -> Response:
     """Goes to `page`, or back to the form's own, which shows the text."""
     return answer(Outcome(page or this_page(), text))
@@ -67,7 +72,7 @@ def answer(result: Outcome) -> Response:
 
 def failed(problem: str) -> Outcome | None:
     """The way back to the form with what was typed. None unless a page's form was posted."""
-    if request.method != "POST" or "_once" not in request.form:
+    if "_once" not in g.get("posted", ()):
         return None
     hidden = {*request.form.getlist("_secret"), "_secret", "_once", "_page", "_form"}
     typed = {name: values for name, values in request.form.lists() if name not in hidden}
@@ -82,7 +87,7 @@ def show(result: Outcome) -> Response:
 
 def repeated() -> Response | None:
     """A post that has been made before gets the first one's answer, and waits for it if need be."""
-    if request.method != "POST" or "_once" not in request.form:
+    if "_once" not in g.posted:
         return None
     files = [(name, file.filename) for name, file in request.files.items(multi=True)]
     fields = [field for field in request.form.lists() if field[0] != "asked_at"]
@@ -129,7 +134,7 @@ def kept(key: str, *, take: bool = False) -> Any:
 def this_page() -> str:
     """The page that the browser shows, or posted from."""
     if request.method == "POST":
-        return local(request.form.get("_page", ""))
+        return local(g.get("posted", {}).get("_page", ""))
     own = iri_to_uri(request.full_path.removesuffix("?"))
     return local(request.args.get("page", "") if request.endpoint == "door.live" else own)
 

@@ -69,6 +69,10 @@ def check_request() -> ResponseReturnValue | None:
         return render_template("login.html", ended=ended, next=forms.local(page)), 413
     if not trusted:
         abort(403, "That request came from another site.")
+    try:
+        forms.read()
+    except OSError as error:
+        abort(413, f"The device cannot hold that file: {error.strerror}.")
     if request.endpoint in _OPEN:
         return None
     # Before the login is checked, since what the first post did may have ended it.

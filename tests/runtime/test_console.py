@@ -179,6 +179,13 @@ def test_default_is_loopback_and_a_strangers_upload_is_not_read(office, tmp_path
         assert (link.getresponse().status, str(config.listen), config.tls) == (413, "127.0.0.1", False)
 
 
+def test_upload_that_is_too_large_is_not_read_even_with_a_login(browser):
+    body, size = io.BytesIO(b"x"), {"CONTENT_LENGTH": str(10**8)}
+    kind = "application/x-www-form-urlencoded"
+    reply = browser.post("/person", input_stream=body, content_type=kind, headers=OWN, environ_overrides=size)
+    assert (reply.status_code, body.tell()) == (413, 0)
+
+
 def test_anywhere_else_is_tls_and_silent_browsers_hold_up_no_other(office, state, tmp_path):
     config, trusting = ConsoleConfig(listen="0.0.0.0", port=free_port()), ssl.create_default_context()
     with serving(office.controller, config, tmp_path), ExitStack() as links:

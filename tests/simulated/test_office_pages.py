@@ -186,9 +186,15 @@ def test_every_page_suits_a_phone_and_a_screen_reader(phone, door, finger_files)
     for entry, address in list(zip(MENU, others, strict=True))[1:]:
         page.goto(address)
         manager.audit(entry.text.lower())
-    for name, address in (("add", "/person"), ("gone", "/person?id=0")):
+    for name, address in (("add", "/person"), ("group", "/group"), ("gone", "/person?id=0")):
         page.goto(address)
         manager.audit(name)
+    page.goto("/people")
+    sheet = {"name": "a.csv", "mimeType": "text/csv", "buffer": b"name,expires\nOmar Haddad,2031-12-31\nCy,"}
+    page.locator("[type=file]").set_input_files(sheet)
+    manager.submit("See what would change")
+    expect(page.locator("h1")).to_have_text("Import")
+    manager.audit("import")
     page.goto("/more")
     manager.submit("Log out")
     expect(page.locator("h1")).to_have_text("Log in")

@@ -11,7 +11,7 @@ PEOPLE = [
     {"name": "Zoë Müller", "card": "12:3456", "schedule": "Mon-Fri 08:00-18:00", "expires": "2031-12-31"},
     {"name": AWKWARD_NAME, "card": "12:34", "external_id": "007", "suspended": "yes"},
     {"name": "May 5", "card": "4711", "external_id": "1e5", "expires": "2031-02-03 17:00"},
-    {"name": "true", "card": "1:2", "external_id": "12345678901234567890", "schedule": "08:00-18:00"},
+    {"name": "true", "card": "1:2", "external_id": "12345678901234567890"},
     {"name": "'007", "card": "255:65535", "external_id": "1.50"},
 ]
 
