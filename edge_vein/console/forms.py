@@ -51,6 +51,7 @@ def install(app: Flask) -> None:
         outcome=outcome,
         this_page=this_page,
         typed=_typed,
+        was=_was,
     )
 
 
@@ -74,7 +75,7 @@ def failed(problem: str) -> Outcome | None:
     """The way back to the form with what was typed. None unless a page's form was posted."""
     if "_once" not in g.get("posted", ()):
         return None
-    hidden = {*request.form.getlist("_secret"), "_secret", "_once", "_page", "_form"}
+    hidden = {*request.form.getlist("_secret"), "_secret", "_once", "_page", "_form", g.get("clash")}
     typed = {name: values for name, values in request.form.lists() if name not in hidden}
     return Outcome(this_page(), problem=problem, form=request.form.get("_form", ""), typed=typed)
 
@@ -106,6 +107,7 @@ def edits(stored: Mapping[str, str]) -> dict[str, str]:
     edited = {key: form[key] for key in stored if key in form and form[key] != form.get(f"was_{key}")}
     for key, text in edited.items():
         if stored[key] not in (text, form.get(f"was_{key}", stored[key])):
+            g.clash = f"was_{key}"  # now that they are told, the form forgets what it was
             raise VeinError(
                 f"Nothing was saved: since you opened this page, someone changed {key.replace('_', ' ')} "
                 f"to {stored[key] or 'none'}. To put yours in its place, save again."
@@ -180,6 +182,13 @@ def _typed(name: str, stored: list[str], if_absent: list[str] | None = None) -> 
     if name not in typed:
         return stored if if_absent is None else if_absent
     return stored if typed[name] == typed.get(f"was_{name}") else typed[name]
+
+
+def _was(name: str, stored: str) -> str:
+    """What an edit started from. It is kept through an error, so that a change meanwhile is still noticed."""
+    typed = g.get("typed") or {}
+    was = typed.get(f"was_{name}")
+    return str(was[0]) if was and was != typed.get(name) else stored
 
 
 def _remember(latest: dict[str, _T], key: str, value: _T) -> _T:

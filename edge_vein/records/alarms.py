@@ -113,9 +113,11 @@ class Alarms:
         with self._lock:
             self._unsent[channel] = [alarm for alarm in self._unsent[channel] if alarm.id not in ids]
 
-    def review(self, faults: Collection[str]) -> None:
-        """Announces the faults that have lasted, and drops those of an earlier run that are gone."""
+    def review(self, faults: Collection[str], door_open: bool | None) -> None:
+        """Announces the faults that have lasted, and drops what was mended while the daemon was down."""
         starting = time.monotonic() - self._started < _FOUND_AGAIN_WITHIN_SECONDS
+        if not (starting or door_open):
+            self.mend(Kind.HELD_OPEN.value)
         with self._lock:
             for key, alarm in list(self._standing.items()):
                 lasting = alarm.subject in FAULTS and FAULTS[alarm.subject].lasting

@@ -59,7 +59,7 @@ def serving(controller: DaemonController, config: Config, home: Path) -> Iterato
 
 
 def _keep_alarms(controller: DaemonController) -> None:
-    controller.alarms.review(controller.faults)
+    controller.alarms.review(controller.faults, controller.door_open)
     try:
         controller.alarms.save()
     except OSError as error:

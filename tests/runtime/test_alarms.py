@@ -158,6 +158,21 @@ def test_alarm_stands_until_it_is_mended_or_acknowledged(start, state):
         ]
 
 
+def test_what_was_mended_during_a_restart_goes_and_only_a_fault_that_lasts_is_sent(tmp_path, monkeypatch):
+    (board := Alarms(tmp_path)).hear(Record(Kind.HELD_OPEN))
+    for part in ("camera", "mqtt"):
+        board.fault_began(part)
+    board.save()
+    (board := Alarms(tmp_path)).open_channel("mail", faults=True)
+    board.review(["camera"], door_open=False)
+    assert (len(board.standing()), board.unsent("mail")) == (3, [])
+    for clock in ("time", "monotonic"):
+        monkeypatch.setattr(time, clock, (getattr(time, clock)() + 60).__float__)
+    for _ in range(2):
+        board.review(["camera"], door_open=False)
+    assert [alarm.subject for alarm in board.standing() + board.unsent("mail")] == ["camera"] * 2
+
+
 def test_every_kind_of_alarm_has_words():
     assert set(EVENTS) == set(ALARMS)
 

@@ -10,7 +10,7 @@ import pytest
 from bridge.test_osdp_reader import KEY, AccessPanel
 from edge_vein import Recognizer, VeinError
 from edge_vein.cli.main import main
-from operating import PASSWORD, ManagedDoor, free_port, until
+from operating import PASSWORD, ManagedDoor, free_port, office_at, until
 from vein_bridge.cards import Card
 from vein_bridge.panel import Signal
 
@@ -159,6 +159,14 @@ def test_osdp_panel_gets_a_card_now_or_never(tmp_path, finger_files):
         panel.carry_on()
         assert panel.cards() == [(34, Card(300, 7).encode(34))] * 2 and door.pulses_ms == []
         assert len(door.records(kind="card not delivered")) + len(door.records(kind="denied")) == 2
+
+
+def test_lockdown_holds_on_a_read_only_disk(door):
+    subprocess.run(["mount", "-o", "remount,ro", door.state], check=True)
+    with office_at(door.state) as office:
+        office.controller.running = True
+        assert "a restart would end it" in office.call("POST", "door/lockdown")["done"]
+        assert office.status().lockdown
 
 
 def test_lockdown_and_alarms_hold_on_a_full_disk(door, finger_files):

@@ -248,7 +248,8 @@ def test_door_is_opened_once_and_locked_down(phone, door):
     expect(manager.notice).to_contain_text("The door is locked down.")
     expect(manager.button("Open the door")).to_be_disabled()
     manager.audit("lockdown", "Back to normal")
-    manager.submit("Back to normal")
+    for key in ("Tab", "Enter", "Tab", "Enter"):  # past the menu, to the only command that is left
+        page.keyboard.press(key)
     expect(manager.notice).to_contain_text("The lockdown is over")
     assert len(door.records(kind="lockdown", by="mara")) == len(door.records(kind="lockdown ended")) == 1
 
@@ -299,9 +300,9 @@ def test_error_expired_login_and_another_administrator_lose_nothing_typed(phone,
     typed["Schedule"] = "Mon 08:00-09:00"
     manager.submit("Save", typed)
     expect(page.get_by_role("status")).to_contain_text("nothing was done")
+    door.office.change_person("Ivo", {"card": "8:8", "suspended": "yes"})
     manager.log_in()
     all_kept()
-    door.office.change_person("Ivo", {"card": "8:8", "suspended": "yes"})
     manager.submit("Save")
     expect(manager.problem).to_contain_text("someone changed card to 8:8")
     all_kept()
