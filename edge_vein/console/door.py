@@ -1,18 +1,21 @@
 """The Status page, the door's commands, and what every open page asks for each second."""
 
+import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
-from flask import Blueprint, g, render_template, request
+from flask import Blueprint, current_app, g, render_template, request
 from flask.typing import ResponseReturnValue
 
-from edge_vein.console.forms import done
+from edge_vein.console.forms import done, with_new_tokens
 from edge_vein.console.guard import actor, controller
 from edge_vein.directory.operations import alarms, door, records
 from edge_vein.errors import VeinError
 from edge_vein.site.operations import confirmation
 
 _LATEST = 8
+_drawing = threading.Lock()
 pages = Blueprint("door", __name__)
 
 
@@ -24,12 +27,12 @@ def status() -> str:
 @pages.get("/live")
 def live() -> ResponseReturnValue:
     """The live parts of a page, by their elements' ids. They come only after a change."""
-    parts = {}
+    parts, (state, record) = {}, g.version.split("_")
     if request.args.get("version") != g.version:
         parts["alarms"] = render_template("alarms.html")
         if "status" in request.args:
-            parts["state"] = render_template("state.html", status=door.status(actor()))
-            parts["latest"] = render_template("record_table.html", records=_latest())
+            parts["state"] = _shared("state.html", state, lambda: {"status": door.status(actor())})
+            parts["latest"] = _shared("record_table.html", state + record, lambda: {"records": _latest()})
     return {"parts": parts, "version": g.version, "clock": time.monotonic()}
 
 
@@ -37,8 +40,8 @@ def live() -> ResponseReturnValue:
 def note_version() -> None:
     """Before anything is read for the page, so that a change meanwhile is fetched."""
     now = controller()
-    state = now.last_record, id(now.snapshot), now.alarms.paused_until, time.time() // 60
-    g.version = str(hash((*state, *now.alarms.standing(), *now.faults.items())))
+    state = id(now.snapshot), now.door_open, now.alarms.paused_until, time.time() // 60
+    g.version = f"{hash((*state, *now.alarms.standing(), *now.faults.items()))}_{now.last_record}"
 
 
 @pages.post("/door/<any(unlock, lockdown, normal):command>")
@@ -56,3 +59,12 @@ def _latest() -> list[records.Shown]:
     with suppress(VeinError, OSError):  # records that are off or at fault must not hide the status
         return records.page(actor(), {}, _LATEST)[0]
     return []
+
+
+def _shared(template: str, version: str, context: Callable[[], dict[str, object]]) -> str:
+    """Drawn once for all open pages, which would otherwise slow the door after every entry."""
+    drawn = current_app.extensions.setdefault("live", {})
+    with _drawing:
+        if drawn.get(template, ("", ""))[0] != version:
+            drawn[template] = version, render_template(template, **context())
+        return with_new_tokens(drawn[template][1])

@@ -5,6 +5,7 @@ Either way the browser is sent on to a page, so that Reload and Back never post 
 """
 
 import json
+import re
 import secrets
 import threading
 from collections.abc import Mapping
@@ -139,6 +140,11 @@ def this_page() -> str:
         return local(g.get("posted", {}).get("_page", ""))
     own = iri_to_uri(request.full_path.removesuffix("?"))
     return local(request.args.get("page", "") if request.endpoint == "door.live" else own)
+
+
+def with_new_tokens(html: str) -> str:
+    """For forms that are shown again, so that the second showing's post is not taken for a repeat."""
+    return re.sub('(?<=name="_once" value=")[^"]*', lambda _: secrets.token_urlsafe(12), html)
 
 
 def local(address: str) -> str:

@@ -19,6 +19,7 @@ from edge_vein.console import logins
 from edge_vein.console.app import create_app
 from edge_vein.console.config import ConsoleConfig
 from edge_vein.console.server import CERTIFICATE_FILE, serving
+from edge_vein.directory.operations import door
 from edge_vein.directory.spreadsheet import MAX_CSV_BYTES
 from edge_vein.records.record import Kind, Record
 from edge_vein.synthesis.people import captures
@@ -275,6 +276,16 @@ def test_open_page_gets_only_news_and_keeps_no_login_alive(browser, office, skip
     assert "The door was forced" in browser.get(f"/live?version={version}").json["parts"]["alarms"]
     skip_time(1)
     assert browser.get("/live").status_code == 401
+
+
+def test_open_pages_share_one_drawing_but_no_forms_token(browser, office, monkeypatch):
+    now, drawn, status = time.time(), [], door.status
+    monkeypatch.setattr(time, "time", lambda: now)
+    monkeypatch.setattr(door, "status", lambda actor: drawn.append(1) or status(actor))
+    states = [browser.get("/live?status").json["parts"]["state"] for _ in range(2)]
+    assert len(set(re.findall('_once" value="(.*?)"', "".join(states)))) == 4
+    office.controller.tell(Record(Kind.EXIT))
+    assert "exit button" in browser.get("/live?status").json["parts"]["latest"] and len(drawn) == 1
 
 
 def test_records_page_back_and_forth_and_say_when_they_are_off(browser, office):

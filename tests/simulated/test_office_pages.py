@@ -210,7 +210,7 @@ def test_alarms_show_by_themselves_on_every_page_until_acknowledged(phone, door,
     door.give(Input.DOOR_CLOSED)
     assert door.present(finger_files[1][3]) is Signal.GRANTED
     expect(page.locator("#alarms")).to_contain_text("A duress finger was used: Dana")
-    expect(page.locator(".state h2")).to_have_text("Alarm")
+    expect(page.locator(".state .if-live h2")).to_have_text("Alarm")
     manager.audit("alarms")
     page.goto("/people?q=dana")
     expect(page.locator(".alarm")).to_have_count(2)
