@@ -275,9 +275,9 @@ def test_two_doors_keep_their_own_finger_1_and_their_own_records(tmp_path, finge
 def test_console_shows_the_date_and_the_changes_before_it_restores_once(office, browser):
     upload = {"file": (io.BytesIO(backup_of(office).getvalue()), "a"), "passphrase": PASSWORD}
     office.remove("bo")
-    page = browser.post("/restore", data=upload, headers=OWN).text
+    confirm = browser.post("/restore", data=upload, headers=OWN).location
+    page = browser.get(confirm).text
     assert "The backup was made at" in page and "bo was erased" in page and not office.person("bo")
-    confirm = "/restore/" + page.partition('action="/restore/')[2].partition('"')[0]
     assert [browser.post(confirm, data={"replace": "on"}, headers=OWN).status_code for _ in range(2)] == [
         303,
         404,

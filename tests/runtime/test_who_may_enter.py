@@ -7,6 +7,7 @@ from collections import Counter
 from contextlib import ExitStack, redirect_stderr, redirect_stdout
 from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 
 import pytest
@@ -137,12 +138,16 @@ class World:
     def import_row(self):
         (name, typed, id), cell = self.pick(), self.chance.choice(["", "", "yes", "no"])
         (sheet := self.folder / "people.csv").write_text(f"name,suspended\n{typed},{cell}\n")
-        self.attempt(
-            "import",
-            True,
-            shell=lambda: self.command("import", sheet),
-            console=lambda: self.post("/people/import", file=(io.BytesIO(sheet.read_bytes()), "a.csv")),
-        )
+        agreed, widens = self.chance.random() < 0.5, bool(id) and self.people[id].suspended and cell == "no"
+
+        def in_console():
+            upload = {"file": (io.BytesIO(sheet.read_bytes()), "a.csv")}
+            preview = self.browser.post("/people/import", data=upload, headers=OWN).location
+            return self.post(preview, **({"agreed": "on"} if agreed else {}))
+
+        shell = partial(self.command, "import", sheet, *["--yes"] * agreed)
+        if not self.attempt("import", agreed or not widens, shell=shell, console=in_console):
+            return
         person = self.people[id] if id else self.learn(name)
         person.suspended = cell == "yes" if cell else person.suspended
 
@@ -270,8 +275,11 @@ def test_no_act_changes_anothers_access_or_records_or_widens_access_unasked(
     acts = [world.add, world.rename, world.suspend, world.import_row, world.button, world.erase]
     acts += [world.enrol, world.enrol, world.back_up, world.restore]
     with world.opened:
+        world.add()
         world.back_up()
-        for _ in range(12):
+        for turn in range(40):
+            if turn >= 10 and len(+world.done) == 13:
+                break
             for act in world.chance.sample(acts, len(acts)):
                 act()
                 world.check()
