@@ -23,15 +23,18 @@ class Suggestion(NamedTuple):
 def suggest(grey: np.ndarray, sensor: Sensor) -> Suggestion | None:
     if sensor.framing == "roi":
         return None
+    hand = _found(grey, Sensor(modality="palm"))
+    spread = hand and not hand.advice  # the gaps between its fingers were seen
     upright = measures.lies_upright(grey)
     as_finger = Sensor(rotate=90 if upright else 0)
-    if (finger := _found(grey, as_finger)) and _is_slender(finger, grey.shape[:: -1 if upright else 1]):
+    finger = None if spread else _found(grey, as_finger)
+    if finger and _is_slender(finger, grey.shape[:: -1 if upright else 1]):
         changes = ['sensor.modality = "finger"'] * (sensor.modality != "finger")
         changes += [f"sensor.rotate = {as_finger.rotate}"] * (as_finger.rotate != sensor.rotate % 180)
         lying = "an upright" if upright else "a horizontal"
         text = f"This looks like {lying} finger. Set {' and '.join(changes)}."
         return Suggestion(as_finger, text) if changes else None
-    if sensor.modality != "finger" or not (hand := _found(grey, Sensor(modality="palm"))):
+    if sensor.modality != "finger" or not hand:
         return None
     if hand.advice is Reason.SPREAD_FINGERS:
         text = (
