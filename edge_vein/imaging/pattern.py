@@ -8,7 +8,7 @@ from edge_vein.imaging.ranks import median
 
 _USUAL_CONTRAST = 0.01  # of a faint vein, in log brightness
 _SURE_LOGIT = 4
-_ROUNDING, _LEAST_LOGIT_IF_FAINT = 0.25, 1.5  # rounding to grey levels draws so faint a relief on any slope
+_ROUNDING, _LEAST_LOGIT_IF_FAINT = 0.35, 1.5  # rounding to grey levels draws so faint a relief on any slope
 _LEAST_LOGIT = -1.2  # under 0, since a refused enrolment costs more than one that will never match
 
 

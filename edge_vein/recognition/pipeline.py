@@ -19,10 +19,9 @@ from edge_vein.matching.score import score, threshold
 from edge_vein.matching.template import Probe, Stack, load_loops
 from edge_vein.recognition.gallery import Gallery, Member
 from edge_vein.recognition.liveness import Liveness
-from edge_vein.recognition.parameters import PLAIN_MARKS
 from edge_vein.recognition.ranking import rank
 from edge_vein.recognition.sample import Origin, Reference, Sample, read_sample
-from edge_vein.recognition.window import Window, strength_of_marks
+from edge_vein.recognition.window import Window, plainly_marks, strength_of_marks
 from edge_vein.synthesis.people import captures
 
 _ENCODING = 3  # rises whenever a frame would give another reference, as it does with new finder networks
@@ -138,7 +137,7 @@ class Pipeline:
             return Evidence(Reason.MATCH, scores[matches[0]], matches, sample, scores)
         scores |= dict.fromkeys(passing, 0.0)
         imprints = (each.imprint for id in passing for each in gallery.member(id).references)
-        plain = any(overlay(sample.region.tissue, each).agreement > PLAIN_MARKS for each in imprints)
+        plain = any(plainly_marks(overlay(sample.region.tissue, each)) for each in imprints)
         return Evidence(
             Reason.DIRTY_WINDOW if plain else Reason.NO_MATCH,
             max(scores.values(), default=0),
@@ -152,7 +151,7 @@ class Pipeline:
         strengths = Probe(sample.template).strengths(Stack(member.templates))
         for best in np.argsort(-strengths):
             marks = strength_of_marks(overlay(sample.region.tissue, member.references[best].imprint))
-            if score(strengths[best] - marks, len(strengths), self.calibration) >= least_score:
+            if score(max(strengths[best] - marks, 0), len(strengths), self.calibration) >= least_score:
                 return True
         return False
 

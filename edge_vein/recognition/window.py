@@ -20,8 +20,15 @@ from edge_vein.recognition.sample import Sample
 
 def strength_of_marks(laid: Overlay) -> float:
     """The most that marks can have added to a match."""
-    excess = max(laid.agreement - parameters.CHANCE_AGREEMENT, 0)
-    return parameters.STRENGTH_OF_AGREEMENT * excess * (placement(laid) < parameters.LIVING_PLACEMENT)
+    if placement(laid) >= parameters.LIVING_PLACEMENT:
+        return 0
+    if laid.agreement > parameters.PLAIN_MARKS:
+        return np.inf
+    return parameters.STRENGTH_OF_AGREEMENT * max(laid.agreement - parameters.CHANCE_AGREEMENT, 0)
+
+
+def plainly_marks(laid: Overlay) -> bool:
+    return laid.agreement > parameters.PLAIN_MARKS and placement(laid) < parameters.PLACEMENT_OF_MARKS
 
 
 def placement(laid: Overlay) -> float:
@@ -33,7 +40,7 @@ def placement(laid: Overlay) -> float:
 
 class Witness(NamedTuple):
     tissue: Tissue
-    agreement: float  # with the probe
+    laid: Overlay  # the probe over it
 
 
 class Window:
@@ -64,22 +71,19 @@ class Window:
                 strength_of_marks(laid := overlay(tissue, imprint))
                 and laid.agreement > 2 * parameters.CHANCE_AGREEMENT
             ):
-                found.append(Witness(other, laid.agreement))
+                found.append(Witness(other, laid))
             elif number and not found:  # the usual case, and a quick one
                 break
-        if (frame := self._empty) is not None:
+        if (frame := self._empty) is not None and readable(frame).mean() > 0.5:
             empty = replace(tissue, frame=frame)
-            if (
-                readable(frame).mean() > 0.5
-                and (agreement := overlay(tissue, imprint_of(empty)).agreement) > parameters.PLAIN_MARKS
-            ):
-                return [*found, Witness(empty, agreement)]
+            if (laid := overlay(tissue, imprint_of(empty))).agreement > parameters.PLAIN_MARKS:
+                return [*found, Witness(empty, laid)]
         return found if len(found) > 1 else []
 
     @staticmethod
     def plain(witnesses: Sequence[Witness]) -> bool:
         """Whether the marks are strong enough to keep people out."""
-        return sum(each.agreement > parameters.PLAIN_MARKS for each in witnesses) >= parameters.FEWEST_PEOPLE
+        return sum(plainly_marks(each.laid) for each in witnesses) >= parameters.FEWEST_PEOPLE
 
     def wiped(self, sample: Sample, witnesses: Sequence[Witness]) -> np.ndarray:
         """The sample's frame, less what the witnesses share."""
