@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date, datetime, time
+from functools import lru_cache
 from typing import Literal
 
 from edge_vein.errors import VeinError
@@ -27,6 +28,7 @@ def read_date(text: str) -> date | None:
     return day
 
 
+@lru_cache(maxsize=4096)
 def read_moment(text: str, order: Order | None = None) -> tuple[date, time | None]:
     """Midnight counts as no time, since spreadsheets add it to a date. `order` settles a doubt."""
     day, at = _split(text)

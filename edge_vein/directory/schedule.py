@@ -36,6 +36,7 @@ class _Part(NamedTuple):
         return any((day - first) % 7 <= (last - first) % 7 for first, last in self.days if first != _HOLIDAY)
 
 
+@lru_cache(maxsize=256)
 def canonical(text: str) -> str:
     """One spelling for each schedule. Empty means always. Hours that may be off by twelve are refused."""
     parts = _parse(text)

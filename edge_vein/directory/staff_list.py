@@ -65,8 +65,9 @@ def read(data: bytes) -> StaffList:
     return lists[0]
 
 
-def _people(columns: list[str], rows: Rows) -> StaffList:
-    found = StaffList()
+def _people(top: list[str], rows: Rows) -> StaffList:
+    found, columns = StaffList(), [*map(_column, top)]
+    headings = [cell.strip() for cell in top if cell.strip()]
     for number, row in rows:
         cells = [cell and unguarded(cell.replace("\xa0", " ").strip()) for cell in row]
         if not (filled := [cell for cell in cells if cell]):
@@ -74,7 +75,7 @@ def _people(columns: list[str], rows: Rows) -> StaffList:
         if _FOOTER.fullmatch(filled[0]) and all(c.isdigit() or _FOOTER.fullmatch(c) for c in filled[1:]):
             found.notes.append(f"Row {number} is no person, and is skipped: {filled[0][:40]}")
             continue
-        if _column(filled[0]) in columns and [*map(_column, filled)] == [*filter(None, columns)]:
+        if filled == headings:
             continue  # the headings again, as at the top of a printed page
         details = dict(zip(columns, cells + [""] * len(columns), strict=False))
         if any(cells[len(columns) :]) or any(
@@ -88,8 +89,8 @@ def _people(columns: list[str], rows: Rows) -> StaffList:
     return found
 
 
-def _columns(rows: Rows) -> list[str] | None:
-    """Reads up to the row of headings. None if this is no list of people."""
+def _headings(rows: Rows) -> list[str] | None:
+    """Reads up to their row. None if this is no list of people."""
     for number, row in islice(rows, _HEADINGS_WITHIN_ROWS):
         columns = [_column(cell) for cell in row[:_MOST_COLUMNS]]
         both_parts = {"first name", "last name"} <= set(columns)
@@ -103,7 +104,7 @@ def _columns(rows: Rows) -> list[str] | None:
                     f"The heading {cell.strip()[:40]!r} in row {number} is unknown or repeated. Remove that "
                     f"column, or call it one of: {', '.join(DETAILS)}, or both first name and last name."
                 )
-        return columns
+        return row[:_MOST_COLUMNS]
     return None
 
 
@@ -123,12 +124,12 @@ def _from_text(data: bytes) -> list[StaffList]:
         lines, numbers = io.StringIO(text, newline=""), count(1)
         reader = partial(csv.reader, lines, delimiter=delimiter, skipinitialspace=True)
         try:
-            columns = _columns(zip(numbers, reader(), strict=False))
+            headings = _headings(zip(numbers, reader(), strict=False))
         except csv.Error:
             continue
         try:
-            if columns:  # quotes are checked only now, since a wrong delimiter upsets them too
-                return [_people(columns, zip(numbers, reader(strict=True), strict=False))]
+            if headings:  # quotes are checked only now, since a wrong delimiter upsets them too
+                return [_people(headings, zip(numbers, reader(strict=True), strict=False))]
         except csv.Error as error:
             raise VeinError(
                 f"Row {next(numbers) - 1} is not valid CSV ({error}). Check its quotes."
@@ -149,8 +150,8 @@ def _from_workbook(data: bytes) -> Iterator[StaffList]:
             sheet.reset_dimensions()  # some programs state them wrongly, which would drop rows
             values = islice(sheet.iter_rows(values_only=True), 2**20)
             rows = enumerate(([*map(_cell_text, row[:_MOST_COLUMNS])] for row in values), 1)
-            if sheet.sheet_state == "visible" and (columns := _columns(rows)):
-                yield _people(columns, rows)
+            if sheet.sheet_state == "visible" and (headings := _headings(rows)):
+                yield _people(headings, rows)
     except VeinError:
         raise
     except Exception:  # the library lets through whatever its zip and XML readers raise

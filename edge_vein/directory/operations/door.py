@@ -30,6 +30,7 @@ class Status:
     warnings: list[str]  # the door works, but someone should see to these
     lockdown: bool
     paused: bool
+    open_hours: bool  # whether they keep it unlocked now
     alarms: list[alarms.Shown]
 
 
@@ -52,6 +53,7 @@ def status(actor: Actor) -> Status:
         list(warnings(directory)) if directory else [],
         lockdown=bool(snapshot.lockdown),
         paused=controller.running and bool(controller.alarms.paused_until),
+        open_hours=controller.held_unlocked,
         alarms=alarms.standing(controller),
     )
 
