@@ -22,12 +22,13 @@ from edge_vein.terminal.attempt import FRAMES_SCORED
 PEOPLE = 100_000
 _RATE = DEFAULT_FALSE_ACCEPT_RATE
 _FIRST_RATE = search(Snapshot(), Situation(None, factors="two-veins"), _RATE, 2 * PEOPLE)[0]
-# The least score of each step, as the daemon sets it for one frame of an attempt.
+# The least score of each step, as the daemon sets it for one frame of an attempt. The second vein is sought
+# among the owner's two and those of one wrong candidate.
 ALONE, AFTER_CARD, FIRST, SECOND = range(4)
 LEAST = np.array(
     [
         threshold(rate / FRAMES_SCORED, candidates)
-        for rate, candidates in ((_RATE, PEOPLE), (_RATE, 1), (_FIRST_RATE, 2 * PEOPLE), (_RATE, 2))
+        for rate, candidates in ((_RATE, PEOPLE), (_RATE, 1), (_FIRST_RATE, 2 * PEOPLE), (_RATE, 4))
     ]
 )
 

@@ -3,7 +3,7 @@
 from edge_vein.access.situation import Situation
 from edge_vein.directory.snapshot import Snapshot
 
-_LAXEST_FIRST_RATE = 0.01
+_MOST_WRONG_CANDIDATES = 1.0  # expected, from a first vein
 
 
 def search(
@@ -11,11 +11,12 @@ def search(
 ) -> tuple[float, set[str] | None]:
     """The false-accept rate to ask for, and the credentials to try, or None for all.
 
-    The first of two veins only shortens the list, so it can be lax. The second keeps the whole promise.
+    The first of two veins only shortens the list, so each credential may have the whole rate.
+    The second keeps the promise by itself.
     """
     if claim := situation.claim_for_vein:
         people = (snapshot.people[id] for id in claim.people if id in snapshot.people)
         return rate, {finger.id for person in people for finger in snapshot.fingers(person)}
     if situation.first_factor == "vein":
-        return max(rate, min(rate * enrolled, _LAXEST_FIRST_RATE)), None
+        return min(rate * max(enrolled, 1), _MOST_WRONG_CANDIDATES), None
     return rate, None

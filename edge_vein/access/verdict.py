@@ -128,11 +128,11 @@ def _on_vein(evidence: Evidence, snapshot: Snapshot, situation: Situation) -> Ve
         verdict = _unrecognised(evidence, situation.mode)
     if claim := situation.claim_for_vein:
         return _as_second(verdict, matched, claim, snapshot)
-    if not (matched and (first := situation.first_factor)):
-        return verdict
+    first, sure = situation.first_factor, evidence.score >= situation.sure_score
+    if not (matched and first):  # against a candidate who is not its owner, a live vein can look fake
+        return verdict if sure or first != "vein" else replace(verdict, alarms=())
     if first != "vein":
         return verdict.refused(f"no {first} first")
-    sure = evidence.score >= situation.sure_score
     claim = Claim("vein", frozenset(evidence.matches), frozenset(finger.person for finger in matched))
     now, later = (verdict.alarms, ()) if sure else ((), verdict.alarms)
     return Verdict(Outcome.NEEDS_VEIN, alarms=now, claim=replace(claim, alarms=later))

@@ -1,6 +1,6 @@
 """The public routes as the console's port serves them: only to the bearer of a token."""
 
-from flask import Flask, Response, g, request
+from flask import Flask, Response, abort, g, request
 from flask.typing import ResponseReturnValue
 
 from edge_vein.api.app import public_app
@@ -19,6 +19,9 @@ def create_app(controller: Controller) -> Flask:
 
     @app.before_request
     def authorise() -> ResponseReturnValue | None:
+        # First, since only this status makes the server hang up without reading the body.
+        if (request.content_length or 0) > _MAX_REQUEST_BYTES:
+            abort(413)
         scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
         if not (scheme.lower() == "bearer" and (found := tokens.bearer(controller, secret.strip()))):
             cause = "Send a token that has not been revoked, as in: Authorization: Bearer ev_1234"

@@ -89,10 +89,11 @@ def import_list(arguments: Namespace) -> None:
 
 
 def _show_plan(plan: dict[str, list[str]]) -> None:
+    """Of an import that is done, the output is only the counts, which scripts read."""
     titles = {"added": "New", "changed": "Changes", "needs_consent": "Needs consent", "notes": "Notes"}
     for key, title in titles.items():
         if plan[key]:
-            print(f"{title}:", *plan[key], sep="\n  ")
+            print(f"{title}:", *plan[key], sep="\n  ", file=sys.stderr if plan["applied"] else sys.stdout)
 
 
 def _agrees() -> bool:

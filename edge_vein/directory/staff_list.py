@@ -55,7 +55,9 @@ def read(data: bytes) -> StaffList:
         raise VeinError("That is an old or protected workbook. Save it as .xlsx with no password, or as CSV.")
     lists = list(_from_workbook(data)) if data.startswith(b"PK\x03\x04") else _from_text(data)
     if not lists:
-        raise VeinError(f"No column is headed 'name'. Start with a row of headings: {', '.join(DETAILS)}.")
+        raise VeinError(
+            f"No column is headed 'name', or 'first name' and 'last name'. Start with a row of headings: {', '.join(DETAILS)}."
+        )
     if len(lists := [found for found in lists if found.rows]) != 1:
         raise VeinError(
             "More than one sheet lists people. Keep one."

@@ -144,7 +144,7 @@ class Terminal:
         for happened in self._panel.poll():
             log.info("input: %s", happened.value if isinstance(happened, Input) else type(happened).__name__)
             if isinstance(happened, Card | Pin):
-                if self._reader and not (self._lent or self._faults & {"store", "panel"}):
+                if self._reader and not (self._lent or self._faults):
                     self._present(happened, time.monotonic())
             elif happened is Input.EXIT:
                 self._handle(events.ExitRequested())

@@ -71,4 +71,4 @@ class ScheduledBackups:
             os.fsync(file.fileno())
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)  # so that the disk is what is read
             file.seek(0)
-            backups.preview(actor, file, passphrase)
+            backups.verify(file, passphrase)

@@ -17,13 +17,14 @@ class WrongPins:
     def __init__(self, controller: Controller) -> None:
         self.spent: frozenset[tuple[str, str]] = frozenset()  # until the withdrawal is in force
         self._controller = controller
-        self._counts: Counter[str] = Counter()
+        self._counts: Counter[tuple[str, str]] = Counter()
 
     def note(self, person: Person, right: bool) -> None:
-        self._counts[person.id] = 0 if right else self._counts[person.id] + 1
-        if self._counts[person.id] >= MOST_WRONG_PINS:
-            del self._counts[person.id]
-            self.spent |= {(person.id, person.pin)}
+        pin = person.id, person.pin
+        self._counts[pin] = 0 if right else self._counts[pin] + 1
+        if self._counts[pin] >= MOST_WRONG_PINS:
+            del self._counts[pin]
+            self.spent |= {pin}
             threading.Thread(target=self._withdraw, args=(person,), daemon=True).start()
 
     def _withdraw(self, person: Person) -> None:

@@ -61,6 +61,10 @@ def test_every_route_refuses_a_missing_wrong_or_revoked_token(app, office, state
     assert everything_in(state) == before and reader.get("/api/v1/people").status_code == 200
 
 
+def test_large_body_is_refused_before_the_token_is_looked_at(app):
+    assert app.test_client().post("/api/v1/people", data=bytes(64_001)).status_code == 413
+
+
 @pytest.mark.parametrize(
     ("away", "back"), [({"suspended": "yes"}, {"suspended": "no"}), ({"role": "member"}, {"role": "admin"})]
 )

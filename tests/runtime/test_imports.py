@@ -70,7 +70,9 @@ def test_old_export_names_each_widening_and_needs_consent(run, load, listed):
     assert load(old, "--yes", "--preview")[0] == 0 and run("people", "--json") == before
     status, said = load(old, "--yes")
     assert (
-        status == 0 and "ada: suspended from yes to no" in said and said.endswith("Added 0 and changed 5.\n")
+        status == 0
+        and "ada: suspended from yes to no" in said
+        and said.startswith("Added 0 and changed 5.\n")
     )
     assert run("people", "--csv")[1] == old
 
@@ -186,6 +188,12 @@ def test_workbook_that_unpacks_hugely_is_refused(load):
     with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as packed:
         packed.writestr("xl/sharedStrings.xml", bytes(41_000_000))
     assert "larger than 40 MB" in load(file.getvalue())[1]
+
+
+def test_ids_that_have_moved_to_other_names_need_consent(load):
+    load("id,name\n1,ada\n2,bo\n")
+    status, said = load("id,name\n1,bo\n2,ada\n")
+    assert status == 2 and "ada: renamed to bo, who is someone else here" in said
 
 
 def test_two_people_can_swap_cards(load, listed):

@@ -226,9 +226,15 @@ def test_factors(factors, steps, entered, detail, duress):
     assert play(factors, steps) == (entered, detail, duress)
 
 
+def test_fake_first_vein_is_refused_and_is_an_alarm_if_its_owner_is_sure():
+    situation = Situation(None, factors="two-veins", sure_score=9)
+    verdicts = [decide(Evidence(Reason.SUSPECTED_FAKE, score), PEOPLE, situation) for score in (5, 9)]
+    assert [(each.outcome.name, len(each.alarms)) for each in verdicts] == [("DENIED", 0), ("DENIED", 1)]
+
+
 def test_only_the_first_of_two_veins_is_lax_and_a_claim_is_checked_one_to_one():
     assert search(PEOPLE, Situation(None), 1e-4, 5) == (1e-4, None)
-    assert search(PEOPLE, Situation(None, factors="two-veins"), 1e-4, 100_000) == (0.01, None)
+    assert search(PEOPLE, Situation(None, factors="two-veins"), 1e-4, 100_000) == (1, None)
     for factors, first in (("two-veins", BO), ("card+vein", CARD["bo"]), ("pin+vein", Pin("2222"))):
         claim = decide(first, PEOPLE, Situation(None, factors=factors)).claim
         assert search(PEOPLE, Situation(None, factors=factors, claim=claim), 1e-4, 5) == (

@@ -48,6 +48,11 @@ def backup(actor: Actor, passphrase: str) -> Iterator[bytes]:
     actor.record(Kind.BACKUP)
 
 
+def verify(file: IO[bytes], passphrase: str) -> None:
+    """Raises unless every entry opens, up to the last."""
+    outline(_entries(file, passphrase))
+
+
 def preview(actor: Actor, file: IO[bytes], passphrase: str) -> Plan:
     """Reads the whole backup, and changes nothing."""
     setup, about, documents = outline(_entries(file, passphrase))

@@ -136,17 +136,19 @@ def _describe(change: Change, plan: Plan) -> None:
             if text != was[key]
         ]
         plan.changed.append(f"{before.name(id)}: {', '.join(differences)}")
-        if ways := _needing_consent(old, new):
+        if ways := _needing_consent(old, new, before):
             plan.needs_consent.append(f"{before.name(id)}: {', '.join(ways)}")
             agreed_to.update(f"{id} {plan.changed[-1]}\n".encode())
     plan.consent = agreed_to.hexdigest()
 
 
-def _needing_consent(old: Person, new: Person) -> list[str]:
+def _needing_consent(old: Person, new: Person, before: Snapshot) -> list[str]:
     # A first card is no more a way back in than a first finger is.
     ways = widenings(old if old.card or old.had_card else old.but(card=new.card), new)
     if old.admin and not new.admin:
         ways.append("no longer an administrator" + ", and their password is deleted" * bool(old.password))
     if new.role == "visitor" and old.role != "visitor":
         ways.append("a visitor, who will be erased")
+    if new.name != old.name and before.namesakes(new):  # as when the ids are row numbers, and rows have moved
+        ways.append(f"renamed to {new.name}, who is someone else here")
     return ways
