@@ -56,7 +56,8 @@ def read(data: bytes) -> StaffList:
     lists = list(_from_workbook(data)) if data.startswith(b"PK\x03\x04") else _from_text(data)
     if not lists:
         raise VeinError(
-            f"No column is headed 'name', or 'first name' and 'last name'. Start with a row of headings: {', '.join(DETAILS)}."
+            f"No column is headed 'name', or 'first name' and 'last name'. "
+            f"Start with a row of headings: {', '.join(DETAILS)}."
         )
     if len(lists := [found for found in lists if found.rows]) != 1:
         raise VeinError(

@@ -288,11 +288,11 @@ def test_whatever_lets_someone_in_anew_is_a_widening():
     moments = [
         datetime(2030, *day, hour) for day in ((4, 29), (4, 30), (5, 1), (5, 2)) for hour in range(0, 24, 3)
     ]
-    admitted = {}
+    admitted = []
     for details in choices:
         snapshot = Snapshot(
             [*RULES, person := edited(Person(id="ada", name="ada"), details, Snapshot(RULES)), finger("ada")]
         )
-        admitted[person] = {at for at in moments if not decide(ADA, snapshot, Situation(at)).detail}
-    assert all(widenings(old, new) for old in admitted for new in admitted if admitted[new] - admitted[old])
-    assert not any(widenings(person, person) for person in admitted)
+        admitted.append((person, {at for at in moments if not decide(ADA, snapshot, Situation(at)).detail}))
+    assert all(widenings(old, new) for old, before in admitted for new, after in admitted if after - before)
+    assert not any(widenings(person, person) for person, _ in admitted)
