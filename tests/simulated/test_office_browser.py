@@ -77,9 +77,11 @@ def test_first_login_to_an_entry_in_the_records(tmp_path, chromium, finger_files
     with door.running():
         console.first_login()
         console.go("People")
-        page.get_by_label("CSV file").set_input_files(
+        page.get_by_label("CSV or Excel file").set_input_files(
             {"name": "a.csv", "mimeType": "text/csv", "buffer": STAFF.encode()}
         )
+        console.submit("See what would change", {})
+        console.look("import")
         console.submit("Import", {})
         expect(page.get_by_role("status")).to_have_text("Added 3 and changed 0.")
         expect(page.get_by_role("link", name=AWKWARD_NAME)).to_be_visible()
