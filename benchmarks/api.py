@@ -7,7 +7,7 @@ import socket
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import closing, redirect_stdout
+from contextlib import closing, redirect_stderr, redirect_stdout
 from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 import openpyxl
 from tables import print_rows
+from terminal import cpu_seconds
 from timing import shown, timed
 
 from edge_vein.api.client import PREFIX, to_daemon
@@ -23,7 +24,7 @@ from edge_vein.directory.spreadsheet import MAX_CSV_ROWS, write_rows
 from edge_vein.terminal.virtual_door import CONFIG, VirtualDoor
 
 _HEADINGS = ["Employee ID", "First name", "Last name", "Card", "Groups", "Schedule", "Expires"]
-_ROUNDS = 200
+_ROUNDS = 100
 
 
 def staff(people: int, year: int = 2090) -> list[list[str]]:
@@ -42,9 +43,9 @@ def staff(people: int, year: int = 2090) -> list[list[str]]:
 
 
 def command(state: Path, *arguments: str | Path) -> None:
-    with redirect_stdout(io.StringIO()):
+    with redirect_stdout(io.StringIO()), redirect_stderr(said := io.StringIO()):
         if main([*map(str, arguments), "--state", str(state)]):
-            raise SystemExit(f"{arguments[0]} failed")
+            raise SystemExit(said.getvalue())
 
 
 def fill(state: Path, file: Path) -> None:
@@ -75,7 +76,7 @@ def time_api(folder: Path, people: int) -> None:
         port = probe.getsockname()[1]
     door.config.write_text(f"{CONFIG}\n[records]\n[console]\nport = {port}\n")
     (file := folder / "site.csv").write_bytes(b"".join(write_rows(_HEADINGS, [staff(people)])))
-    with door.running(), closing(HTTPConnection("127.0.0.1", port)) as link:
+    with door.running() as daemon, closing(HTTPConnection("127.0.0.1", port)) as link:
         fill(door.state, file)
         shell = to_daemon(door.state)
         boss = shell.call("POST", "people", {"name": "boss", "role": "administrator"})["id"]
@@ -102,8 +103,10 @@ def time_api(folder: Path, people: int) -> None:
         time.sleep(2)  # for the import's records to be written
         rows = {}
         for label, request in requests.items():
+            before = cpu_seconds(daemon.pid)
             median, p95 = np.quantile([timed(request, n)[0] for n in range(_ROUNDS)], [0.5, 0.95])
-            rows[label] = {"Median, ms": f"{median:.1f}", "p95, ms": f"{p95:.1f}"}
+            cpu = 1000 * (cpu_seconds(daemon.pid) - before) / _ROUNDS
+            rows[label] = {"Median, ms": f"{median:.1f}", "p95": f"{p95:.1f}", "Mean CPU": f"{cpu:.1f}"}
     print_rows(f"{people:,} people", rows)
 
 

@@ -92,7 +92,7 @@ def _show_plan(plan: dict[str, list[str]]) -> None:
     """Of an import that is done, the output is only the counts, which scripts read."""
     titles = {"added": "New", "changed": "Changes", "needs_consent": "Needs consent", "notes": "Notes"}
     for key, title in titles.items():
-        if plan[key]:
+        if plan[key] and not (key == "added" and plan["applied"]):
             print(f"{title}:", *plan[key], sep="\n  ", file=sys.stderr if plan["applied"] else sys.stdout)
 
 
