@@ -24,7 +24,7 @@ from edge_vein.terminal.virtual_door import CONFIG, VirtualDoor
 from vein_bridge.panel import Input
 
 _PAGES = 20
-_EVERY_SECONDS = 0.7  # as console.js
+_EVERY_SECONDS = 1  # as console.js
 
 
 def follow(port: int, cookie: str, looking: Event) -> None:

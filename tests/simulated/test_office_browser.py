@@ -101,7 +101,7 @@ def test_first_login_to_an_entry_in_the_records(tmp_path, chromium, finger_files
         assert door.present(finger[3]) is Signal.ENROLLED
         expect(page.locator("#step")).to_have_text("Enrolled.")
         console.submit("Back", {})
-        expect(page.get_by_text("right index")).to_be_visible()
+        expect(page.get_by_text("right index", exact=True)).to_be_visible()
         console.look("person")
 
         assert [door.present(image) for image in (finger[4], finger_files[2][0])] == [

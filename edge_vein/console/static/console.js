@@ -1,5 +1,5 @@
 // Keeps a page's alarms and status live, and sends each form once. The device also refuses a repeat.
-const EVERY_MS = 700;
+const EVERY_MS = 1000;
 const PATIENCE_MS = 4000;
 const DOUBLE_TAP_MS = 300;
 const BUSY_MS = 4000; // a download leaves the page in place, so its form must come back
