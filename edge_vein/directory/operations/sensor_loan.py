@@ -4,13 +4,14 @@ import secrets
 import threading
 import time
 from collections import deque
-from typing import Literal, NamedTuple
-
-import numpy as np
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from edge_vein.directory.controller import Actor
 from edge_vein.errors import NotFound, VeinError
 from vein_bridge.panel import Signal
+
+if TYPE_CHECKING:
+    import numpy as np
 
 Purpose = Literal["tuning", "collection"]
 UNWATCHED_SECONDS = 8  # a page or command that has not asked for this long has gone
@@ -20,7 +21,7 @@ _QUEUED_PLACEMENTS = 16
 
 
 class Sighting(NamedTuple):
-    frame: np.ndarray | None  # None if the presentation was unusable
+    frame: "np.ndarray | None"  # None if the presentation was unusable
     advice: str = ""
 
     @property
