@@ -22,6 +22,8 @@ FEWEST_PEOPLE, MOST_PEOPLE = 3, 32  # whose captures speak for the sensor
 # The window
 CHANCE_AGREEMENT = 0.08  # of two strangers' patterns, laid over each other on a clean sensor
 STRENGTH_OF_AGREEMENT = 90  # more than marks have added to a strength, for each unit of agreement
-PLACEMENT_OF_MARKS, LIVING_PLACEMENT = 3.2, 4.0  # `window.placement`: most marks are under the first
+LIVING_PLACEMENT = 4.0  # the least `window.placement` that marks have not reached
+SAME_SHADING = 0.9  # a correlation
+SLACK_OF_MARKS = 0.1  # nearly all marks have less
 PLAIN_MARKS = 0.3  # an agreement that can explain any match
 RECENT = 8  # presentations that the window is learnt from

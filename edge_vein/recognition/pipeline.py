@@ -89,7 +89,9 @@ class Pipeline:
             return evidence
         with suppress(Unusable):
             clean = read_sample(self.window.wiped(sample, witnesses), self.sensor, self.network)
-            if (second := self._match_once(clean, gallery, false_accept_rate, among)).matches:
+            if (
+                second := self._match_once(replace(clean, wiped=True), gallery, false_accept_rate, among)
+            ).matches:
                 return replace(second, sample=sample)
         return replace(evidence, reason=Reason.DIRTY_WINDOW) if self.window.plain(witnesses) else evidence
 
@@ -129,10 +131,8 @@ class Pipeline:
     ) -> Evidence:
         ranking = rank(sample.template, gallery, self.calibration, among)
         least = threshold(false_accept_rate, ranking.candidates)
-        scores, passing = (
-            dict(zip(ranking.ids, ranking.scores.tolist(), strict=True)),
-            ranking.passing(false_accept_rate),
-        )
+        scores = dict(zip(ranking.ids, ranking.scores.tolist(), strict=True))
+        passing = ranking.passing(false_accept_rate)
         if matches := tuple(id for id in passing if self._rests_on_veins(sample, gallery.member(id), least)):
             return Evidence(Reason.MATCH, scores[matches[0]], matches, sample, scores)
         scores |= dict.fromkeys(passing, 0.0)
@@ -140,7 +140,7 @@ class Pipeline:
         plain = any(plainly_marks(overlay(sample.region.tissue, each)) for each in imprints)
         return Evidence(
             Reason.DIRTY_WINDOW if plain else Reason.NO_MATCH,
-            max(scores.values(), default=0),
+            max(scores.values(), default=0.0),
             (),
             sample,
             scores,
@@ -150,8 +150,10 @@ class Pipeline:
         """Whether some capture still matches, less all that marks on the window could have added."""
         strengths = Probe(sample.template).strengths(Stack(member.templates))
         for best in np.argsort(-strengths):
-            marks = strength_of_marks(overlay(sample.region.tissue, member.references[best].imprint))
-            if score(max(strengths[best] - marks, 0), len(strengths), self.calibration) >= least_score:
+            marks = strength_of_marks(
+                overlay(sample.region.tissue, member.references[best].imprint), sample.wiped
+            )
+            if score(np.maximum(strengths[best] - marks, 0), len(strengths), self.calibration) >= least_score:
                 return True
         return False
 
@@ -161,10 +163,8 @@ class BundlePipeline(Pipeline):
         self, sensor: Sensor, bundle: Bundle, backend: Backend = "onnxruntime", engines: Path = Path()
     ) -> None:
         """`engines` is the folder in which TensorRT's are kept."""
-        self.manifest, network = (
-            bundle.manifest,
-            open_backend(bundle, REGION_SHAPES[sensor.modality], backend, engines),
-        )
+        self.manifest = bundle.manifest
+        network = open_backend(bundle, REGION_SHAPES[sensor.modality], backend, engines)
         super().__init__(sensor, network, self.manifest.calibration_for(sensor.modality))
         # References and heads that were made under another stamp must be made again.
         self.stamp = f"{_ENCODING} {MATCHER} {sensor} {self.manifest.sha256[NETWORK]}"

@@ -43,6 +43,7 @@ class Sample:
     grey: np.ndarray
     region: Region
     template: Template
+    wiped: bool = False  # of the window's marks
 
     @cached_property
     def imprint(self) -> bytes:

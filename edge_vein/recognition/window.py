@@ -18,17 +18,24 @@ from edge_vein.recognition import parameters
 from edge_vein.recognition.sample import Sample
 
 
-def strength_of_marks(laid: Overlay) -> float:
-    """The most that marks can have added to a match."""
-    if placement(laid) >= parameters.LIVING_PLACEMENT:
+def strength_of_marks(laid: Overlay, wiped: bool = False) -> float:
+    """The most that marks can have added to a match.
+
+    Wiping leaves traces of either sign, of marks and of witnesses' veins, which can seem to have moved.
+    """
+    agreement = abs(laid.agreement) if wiped else laid.agreement
+    if placement(laid) >= parameters.LIVING_PLACEMENT and (
+        not wiped or laid.shading > parameters.SAME_SHADING
+    ):
         return 0
-    if laid.agreement > parameters.PLAIN_MARKS:
+    if agreement > parameters.PLAIN_MARKS:
         return np.inf
-    return parameters.STRENGTH_OF_AGREEMENT * max(laid.agreement - parameters.CHANCE_AGREEMENT, 0)
+    return parameters.STRENGTH_OF_AGREEMENT * max(agreement - parameters.CHANCE_AGREEMENT, 0)
 
 
 def plainly_marks(laid: Overlay) -> bool:
-    return laid.agreement > parameters.PLAIN_MARKS and placement(laid) < parameters.PLACEMENT_OF_MARKS
+    """Surely enough to tell someone to clean the window."""
+    return bool(np.isinf(strength_of_marks(laid))) and laid.slack < parameters.SLACK_OF_MARKS
 
 
 def placement(laid: Overlay) -> float:
