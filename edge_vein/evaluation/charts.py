@@ -6,7 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 
 _WIDTH, _HEIGHT, _MARGIN = 400, 280, 64
-_COLOURS = ("#0b6bcb", "#c2410c", "#15803d", "#7e22ce", "#a16207", "#db2777", "#0e7490")
+_COLOURS = (
+    "#0b6bcb",
+    "#c2410c",
+    "#15803d",
+    "#7e22ce",
+    "#a16207",
+    "#db2777",
+    "#0e7490",
+    "#444",
+    "#65a30d",
+    "#b91c1c",
+    "#6366f1",
+)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 import dataclasses
 import io
+import json
 import shutil
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 from edge_vein import VeinError
 from edge_vein.imaging.region import REGION_SHAPES
 from edge_vein.inference.backends import open_backend
-from edge_vein.inference.bundle import DEFAULT_BUNDLE, NETWORK, REFERENCES, Bundle
+from edge_vein.inference.bundle import DEFAULT_BUNDLE, MANIFEST, MATCHER, NETWORK, REFERENCES, Bundle
 from edge_vein.inference.network import Network
 from edge_vein.inference.reference import Reference, pack_references, unpack_references
 
@@ -62,3 +63,14 @@ def test_onnxruntime_is_checked_too(tmp_path):
     other = {REFERENCES: pack_references([Reference(right.flat, -right.descriptors)])}
     with pytest.raises(VeinError, match="onnxruntime cannot be trusted"):
         open_backend(dataclasses.replace(bundle, files=bundle.files | other), FINGER, "onnxruntime", tmp_path)
+
+
+def test_a_bundle_from_an_earlier_matcher_gets_higher_thresholds_and_a_later_one_is_refused():
+    shipped = Bundle.load()
+    fields = json.loads(shipped.files[MANIFEST])
+    assert fields.pop("matcher") == MATCHER
+    earlier = Bundle.from_files(shipped.files | {MANIFEST: json.dumps(fields).encode()}).manifest
+    assert earlier.calibration_for("palm") == shipped.manifest.calibration_for("palm").scaled(1.35)
+    assert earlier.for_this_matcher() == earlier
+    with pytest.raises(VeinError, match="later release"):
+        Bundle.from_files(shipped.files | {MANIFEST: json.dumps(fields | {"matcher": MATCHER + 1}).encode()})
