@@ -29,7 +29,8 @@ def explain(person: Person, controller: Controller) -> Explanation:
         "no PIN": not person.pin and situation.factors == "pin+vein",
     }
     means = _MEANS[situation.factors].format(part)
-    if by_pin := person.without_veins and any(needs.values()):
+    # Their PIN counts only after their card, so it cannot come before a vein.
+    if by_pin := person.without_veins and (situation.factors == "pin+vein" or any(needs.values())):
         needs, means = {"no card number": not person.card, "no PIN": not person.pin}, "card, and then PIN"
     if rule := barred(person, snapshot, situation, by_vein=not by_pin):
         return Explanation(False, rule, _why_not(rule, person, snapshot, situation))

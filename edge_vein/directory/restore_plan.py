@@ -50,6 +50,10 @@ class Comparison:
                 plan.objections.append(f"{name} would gain access: {', '.join(ways)}.")
             if person.password != restored.password:
                 plan.objections.append(f"{name}'s password would go back to the backup's, or to none.")
+            if restored.role == "visitor" and (person.role, person.expires) != ("visitor", restored.expires):
+                plan.objections.append(
+                    f"{name} would be a visitor until {restored.expires}, and then erased."
+                )
             if changed := difference(person, restored):
                 plan.changes.append(f"{name} changes ({changed}).")
             for finger in here.fingers(person):

@@ -11,12 +11,14 @@ from itertools import cycle
 
 import pytest
 
+from edge_vein.access.explanation import explain
 from edge_vein.cli.main import main
 from edge_vein.console.app import create_app
 from edge_vein.console.config import ConsoleConfig
 from edge_vein.directory.documents import Lockdown
 from edge_vein.directory.operations import backups, open_hours
 from edge_vein.directory.operations.privacy import VisitorErasure
+from edge_vein.errors import VeinError
 from edge_vein.terminal.config import DoorConfig
 from edge_vein.terminal.loop import Terminal
 from edge_vein.terminal.open_hours import PULSE_MS
@@ -246,6 +248,21 @@ def test_restore_does_not_loosen_the_rules_unasked(office):
         "These would no longer be holidays: 2090-01-01.",
     ]
     assert office.call("GET", "groups")[0]["schedule"] == "Mon-Fri" and not office.controller.door.open_hours
+
+
+def test_why_asks_for_a_card_where_the_pin_of_someone_without_veins_cannot_come_first(office):
+    office.controller.factors = "pin+vein"
+    office.change_person("ada", {"pin": "4711", "without_veins": "yes"})
+    assert explain(office.person("ada"), office.controller).rule == "no card number"
+
+
+@pytest.mark.parametrize("since", [{"role": "member", "expires": ""}, {"expires": "2090-01-01"}])
+def test_restore_does_not_have_a_former_visitor_erased(office, since):
+    office.change_person("ada", {"role": "visitor", "expires": "2020-01-01"})
+    office.backup(file := io.BytesIO(), PASSWORD)
+    office.change_person("ada", since)
+    with pytest.raises(VeinError, match="ada would be a visitor until 2020-01-01, and then erased"):
+        office.restore(io.BytesIO(file.getvalue()), PASSWORD)
 
 
 def test_visitor_is_erased_in_time_and_not_by_a_leap_of_the_clock(office, clock):
