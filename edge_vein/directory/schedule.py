@@ -43,7 +43,9 @@ def canonical(text: str) -> str:
     for part in parts:
         for before, span in zip([None, *part.hours], part.hours, strict=False):
             _check_plain(span, before)
-    return "; ".join(map(_spell, parts))
+    spelt = "; ".join(map(_spell, parts))
+    _parse(spelt)  # which can be longer than what was typed, and is what the door must read
+    return spelt
 
 
 def allows(text: str, local: datetime, is_holiday: Callable[[date], bool] = lambda _: False) -> bool:
@@ -133,6 +135,8 @@ def _check_plain(span: _Span, before: _Span | None) -> None:
     if _may_end_by_day(span):
         raise _wrong(typed[0], f"{doubt}, and for a shift that ends the next day write {_spell_span(span)}")
     if len(typed[1]) == 1 and _ONE_AM <= start < 7 * 60 and end < _NOON:
+        raise _wrong(typed[0], f"{doubt}, with two digits")
+    if len(typed[4]) == 1 and _ONE_PM <= start < min(end + _NOON, 16 * 60):  # as in 13:00-5:00
         raise _wrong(typed[0], f"{doubt}, with two digits")
     if before and _ONE_AM <= start < before.start < _ONE_PM:
         raise _wrong(typed[0], f"{doubt}, with each day's hours in order")

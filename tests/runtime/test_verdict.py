@@ -250,6 +250,7 @@ def test_only_the_first_of_two_veins_is_lax_and_a_claim_is_checked_one_to_one():
         "Mon 08:00-12:00 01:00-05:00",
         "Mon 09:00-05:00",
         "Mon 1:00-5:00",
+        "Mon 8:00-12:00 13:00-5:00",
         "Mon 9:00-5pm",
     ],
 )
@@ -258,10 +259,16 @@ def test_hours_that_may_be_off_by_twelve_are_refused(text):
         schedule.canonical(text)
 
 
+def test_schedule_that_is_too_long_once_spelt_out_is_refused():
+    with pytest.raises(VeinError, match="at most 500 characters"):
+        schedule.canonical("mon 9am-5pm;" * 40)
+
+
 @pytest.mark.parametrize(
     ("typed", "spelt"),
     [
         ("Mon 9am - 5:30 PM", "Mon 09:00-17:30"),
+        ("Mon 18:00-7:00", "Mon 18:00-07:00"),
         ("Mon 09:00-05:00+1", "Mon 09:00-05:00+1"),
         ("Mon 22:00-23:00 01:00-05:00", "Mon 01:00-05:00 22:00-23:00"),
         ("weekdays, Holidays 8:00-0:00", "Mon-Fri,holidays 08:00-00:00"),
