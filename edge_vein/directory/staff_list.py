@@ -36,7 +36,8 @@ _HEADINGS = {
 }
 _FOOTER = re.compile(
     r"((grand |sub-?)?totals?|sum|count)( ?[:=].*| [0-9].*| (people|rows|records|employees|staff)\b.*)?"
-    r"|[0-9][0-9,. ]* (people|persons?|rows?|records?|employees?|entries)\b.*"
+    r"|[^0-9:=]+[:=] *[0-9][0-9,.]*( \w+)?"  # any label with a count
+    r"|\(?[0-9][0-9,. ]* (people|persons?|rows?|records?|employees?|entries)\b.*"
     r"|(exported|generated|printed)(:| on | at | by | [0-9]).*|page [0-9]+( of [0-9]+)?|end of (list|report)",
     re.IGNORECASE,
 )

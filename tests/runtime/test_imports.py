@@ -138,7 +138,17 @@ def test_doubt_is_named_and_nothing_is_imported(run, load, listed, text, cause):
 
 
 @pytest.mark.parametrize(
-    "footer", ["Total: 1 people", "TOTAL,1", ",1 employees", "Exported on 4 May", "id,name"]
+    "footer",
+    [
+        "Total: 1 people",
+        "TOTAL,1",
+        ",1 employees",
+        "Exported on 4 May",
+        "id,name",
+        ",Headcount: 1",
+        ",Gesamt: 1 Person",
+        ",(1 row)",
+    ],
 )
 def test_footer_is_no_person(load, listed, footer):
     assert load(f"id,name\n7,Count Basie\n{footer}\n")[0] == 0 and listed("name") == [("Count Basie",)]
