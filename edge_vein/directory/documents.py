@@ -16,7 +16,9 @@ from edge_vein.storage.store import StoredDocument, new_id
 
 Role = Literal["member", "administrator", "visitor"]
 Key = tuple[str, str]
-History = dict[str, dict[str, int]]  # for each field that has been changed, how often by each door
+History = dict[str, dict[str, int]]  # for each field that has been changed, how often under each stamp
+# The doors of a group that admits no one. No door of a site has a semicolon in its name.
+NO_DOOR = ("no door; two changes conflicted",)
 D = TypeVar("D", bound="Document")
 
 

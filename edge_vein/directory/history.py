@@ -1,4 +1,6 @@
-"""How often each door has changed each field of a document, which orders two copies without any clock."""
+"""Which changes each field of a document has had, which orders two copies without any clock."""
+
+import secrets
 
 from edge_vein.directory.documents import Credential, D, Document, History, Person, Tombstone
 
@@ -15,22 +17,23 @@ def stamped(old: Document | None, new: D, door: str, again: str = "") -> D:
     if isinstance(new, Tombstone) or (old is None and isinstance(new, Person | Credential)):
         return new
     before, history = values(old) if old else {}, dict(old.history) if old else {}
+    # Not a count for each door: one that was put back, or missed a confirmation, would use a number twice.
+    stamp = f"{door[:8]}-{secrets.token_hex(4)}"
     for name, value in values(new).items():
         if name == again or name not in before or value != before[name]:
-            counts = history.get(name, {})
-            history[name] = counts | {door: counts.get(door, 0) + 1}
+            history[name] = history.get(name, {}) | {stamp: 1}
     return new.but(history=history)
 
 
 def is_later(one: Document, other: Document, field: str) -> bool:
     """Whether `one` has seen every change to that field that `other` has, and more."""
     ours, theirs = one.history.get(field, {}), other.history.get(field, {})
-    return ours != theirs and all(ours.get(door, 0) >= count for door, count in theirs.items())
+    return ours != theirs and all(ours.get(stamp, 0) >= count for stamp, count in theirs.items())
 
 
 def joined(one: History, other: History) -> History:
     both = dict(one)
     for field, counts in other.items():
         ours = both.get(field, {})
-        both[field] = ours | {door: max(count, ours.get(door, 0)) for door, count in counts.items()}
+        both[field] = ours | {stamp: max(count, ours.get(stamp, 0)) for stamp, count in counts.items()}
     return both

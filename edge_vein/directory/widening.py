@@ -4,6 +4,7 @@ from datetime import date, datetime, time
 
 from edge_vein.directory import names, schedule
 from edge_vein.directory.documents import (
+    NO_DOOR,
     Credential,
     Document,
     Door,
@@ -34,9 +35,10 @@ def widenings(old: Person, new: Person) -> list[str]:
 
 
 def group_widenings(old: Group, new: Group) -> list[str]:
+    more_doors = _more(tuple(map(names.key, old.doors)), tuple(map(names.key, new.doors)))
     ways = {
         "longer or other hours": not schedule.covers(old.schedule, new.schedule),
-        "more doors": _more(tuple(map(names.key, old.doors)), tuple(map(names.key, new.doors))),
+        "more doors": more_doors and new.doors != NO_DOOR,
     }
     return [way for way, applies in ways.items() if applies]
 

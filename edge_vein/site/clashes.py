@@ -39,6 +39,8 @@ def describe(before: Snapshot, after: Snapshot, known: set[str], merged: Merged)
                     yield f"{here} has the {field} of {other.name} (id {other.id}). Change one."
     for groups in after.sharing(Group, "group"):
         yield f"Clash: there are now two groups named {groups[0].name}. Each keeps its members. Rename one."
+    for sentence in merged.closed.values():
+        yield f"Clash: the group {sentence}."
     for id, person in before.people.items():
         if id not in after.people:
             yield f"Clash: {person.name} was erased at the site, and is now erased here too."

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from edge_vein.directory import history
-from edge_vein.directory.documents import KINDS, Credential, Document, Person, Tombstone
+from edge_vein.directory.documents import KINDS, NO_DOOR, Credential, Document, Group, Person, Tombstone
+from edge_vein.directory.operations.groups import describe
 from edge_vein.directory.snapshot import Snapshot
-from edge_vein.directory.widening import only_narrows, widenings
+from edge_vein.directory.widening import group_widenings, only_narrows, widenings
 from edge_vein.site.ledger import Update
 
 
@@ -17,6 +18,7 @@ class Merged:
     to_send: set[str] = field(default_factory=set)  # what the database lacks, or has in an older state
     conflicts: dict[str, list[str]] = field(default_factory=dict)  # the fields that both sides had changed
     suspended: list[str] = field(default_factory=list)  # since neither side's limits were the stricter
+    closed: dict[str, str] = field(default_factory=dict)  # groups of which the same is true, and what to say
 
     def take(self, document: Document) -> None:
         self.taken[document.id] = document
@@ -31,6 +33,8 @@ def merge(ours: Snapshot, update: Update, door: str) -> Merged:
         new = _joined(old, theirs, door, merged) if old else theirs
         if not _alike(new, theirs):
             merged.to_send.add(new.id)
+        if update.flaw and isinstance(old, Person | Group) and type(new) is type(old):
+            new = _narrowed(old, new)
         if not (old and _alike(new, old)) and (not update.flaw or only_narrows(ours, new)):
             merged.take(new.but(revision=old.revision + 1) if old else new)
     if update.whole and not update.flaw:
@@ -53,6 +57,17 @@ def _alike(one: Document, other: Document) -> bool:
     return one is other or one.but(revision=other.revision) == other
 
 
+def _narrowed(old: Document, new: Document) -> Document:
+    """`old`, with each field of `new` that keeps someone out. The others can still come later."""
+    kept = history.values(old)
+    for name, value in history.values(new).items():
+        if value != kept.get(name):
+            part = old.but(**{name: value}, history=old.history | {name: new.history.get(name, {})})
+            if only_narrows(Snapshot([old]), part):
+                old = part
+    return old
+
+
 def _joined(ours: Document, theirs: Document, door: str, merged: Merged) -> Document:
     if isinstance(theirs, Tombstone):
         return ours if isinstance(ours, Tombstone) and theirs.name and not ours.name else theirs
@@ -73,12 +88,18 @@ def _joined(ours: Document, theirs: Document, door: str, merged: Merged) -> Docu
         if isinstance(settled, Person) and isinstance(new, Person) and widenings(new, settled):
             settled = settled.but(suspended=True)
             merged.suspended.append(new.id)
+        if isinstance(settled, Group) and isinstance(new, Group) and group_widenings(new, settled):
+            merged.closed[new.id] = (
+                f"{new.name} admits no one until its doors are set again, since two doors set limits "
+                f"that conflict: ({describe(settled)}) and ({describe(new)})"
+            )
+            settled = settled.but(doors=NO_DOOR)
         new = history.stamped(new, settled, door)
     return new
 
 
 def _settled(ours: Document, theirs: Document, name: str) -> Document:
-    """Of two that differ in one field. If neither is the stricter, the door that was cut off prevails."""
+    """Of two that differ in one field. If neither is the stricter, it is ours, for the caller to check."""
     choices = [theirs, ours]
     if isinstance(our_list := getattr(ours, name), tuple):
         choices.append(ours.but(**{name: tuple(x for x in our_list if x in getattr(theirs, name))}))

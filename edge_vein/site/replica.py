@@ -189,6 +189,8 @@ class Replica:
     def _note_suspensions(self, merged: Merged) -> None:
         for id in set(merged.suspended) & merged.taken.keys():
             self._record(Kind.CHANGED, "suspended: yes, since two doors set limits that conflict", id)
+        for id in merged.closed.keys() & merged.taken.keys():
+            self._record(Kind.GROUP, merged.closed[id])
 
     def _record(self, kind: Kind, detail: str, person: str | None = None) -> None:
         self.controller.tell(Record(kind, person, detail, via=VIA))

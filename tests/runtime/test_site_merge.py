@@ -8,11 +8,11 @@ from datetime import date
 import pytest
 
 from edge_vein.directory.change import Change
-from edge_vein.directory.documents import Credential, Group, Lockdown, Person, Tombstone
+from edge_vein.directory.documents import NO_DOOR, Credential, Group, Lockdown, Person, Tombstone
 from edge_vein.directory.snapshot import Snapshot
 from edge_vein.directory.widening import group_widenings, widenings
 from edge_vein.site.keys import KeyRing, new_secret, public_key_of
-from edge_vein.site.ledger import ALTERED, Position, Update
+from edge_vein.site.ledger import ALTERED, LATER_RELEASE, Position, Update
 from edge_vein.site.merge import everything, merge
 
 ADA = Person(name="ada", groups=("a", "b", "c"))
@@ -76,6 +76,60 @@ def test_a_group_that_two_doors_narrowed_keeps_what_both_allow():
     one, other = group.but(doors=("front", "lab")), group.but(doors=("lab", "store"))
     both = merged(changed(Snapshot([group]), "x", one), changed(Snapshot([group]), "y", other)).get(group.id)
     assert both.doors == ("lab",) and not group_widenings(one, both)
+
+
+def test_a_suspension_holds_at_a_door_that_was_put_back_to_before_it_lifted_one():
+    disk_copy = Snapshot([ADA])
+    lifted = changed(changed(disk_copy, "x", ADA.but(suspended=True)), "x", ADA)
+    again = changed(disk_copy, "x", ADA.but(suspended=True))
+    assert merged(again, lifted, "x").get(ADA.id).suspended and merged(lifted, again).get(ADA.id).suspended
+
+
+def test_a_suspension_holds_at_a_door_that_never_heard_that_its_lift_was_committed():
+    suspended = changed(Snapshot([ADA]), "x", ADA.but(suspended=True))
+    database = changed(suspended, "x", ADA)
+    database = changed(changed(database, "y", ADA.but(suspended=True)), "y", ADA)
+    again = Change(suspended, "x")
+    again.put(suspended.get(ADA.id), again="suspended")
+    assert merged(again.after, database, "x").get(ADA.id).suspended
+
+
+@pytest.mark.parametrize(
+    "one, other",
+    [
+        ({"doors": ("vault",)}, {"doors": ("lab",)}),
+        ({"schedule": "Mon"}, {"schedule": "Tue"}),
+        ({"schedule": "Mon", "doors": ("lab",)}, {"schedule": "Tue", "doors": ("vault", "lab")}),
+    ],
+)
+def test_a_group_whose_limits_conflict_admits_no_one_until_its_doors_are_set_again(one, other):
+    group = Group(name="staff", doors=("lab", "vault"))
+    x, y = (
+        changed(Snapshot([group]), "x", group.but(**one)),
+        changed(Snapshot([group]), "y", group.but(**other)),
+    )
+    result = merge(x, Update(Position(), list(everything(y))), "x")
+    assert "staff admits no one" in result.closed[group.id] and group.id in result.to_send
+    third = changed(Snapshot([group]), "z", group.but(doors=("lab",)))
+    for copy in (
+        result.after,
+        merged(y, result.after),
+        merged(third, result.after),
+        merged(x, y, flaw=ALTERED),
+    ):
+        closed = copy.get(group.id)
+        assert closed.doors == NO_DOOR and not any(map(closed.includes, group.doors))
+    mended = changed(result.after, "y", result.after.get(group.id).but(doors=("lab",)))
+    assert merged(result.after, mended).get(group.id).includes("lab")
+
+
+@pytest.mark.parametrize("flaw", [ALTERED, LATER_RELEASE])
+@pytest.mark.parametrize("also", [{"name": "Ada L"}, {"role": "administrator"}, {"groups": ()}])
+def test_of_a_flawed_update_a_suspension_is_taken_alone_and_the_rest_comes_later(flaw, also):
+    theirs = changed(Snapshot([ADA]), "x", ADA.but(suspended=True, **also))
+    during = merged(Snapshot([ADA]), theirs, flaw=flaw)
+    assert during.get(ADA.id).but(revision=0, history={}) == ADA.but(suspended=True)
+    assert contents(merged(during, theirs)) == contents(theirs)
 
 
 def test_erasure_takes_a_finger_that_another_door_added_meanwhile():
