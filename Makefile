@@ -15,7 +15,7 @@ demo-site: $(VENV)/.runtime
 	$(BIN)/edge-vein demo-site
 
 test: $(VENV)/.workstation
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/.workstation
 	$(BIN)/ruff check

@@ -184,7 +184,7 @@ def _unrecognised(evidence: Evidence, mode: Mode) -> Verdict:
         return refusal
     if reason.try_again:  # a hand that is held badly is still scored, and must not have endless tries
         scored = bool(evidence.scores) and reason is not Reason.NO_VEINS
-        return Verdict(Outcome.TRY_AGAIN, str(reason), guess=scored and mode is Mode.READY)
+        return Verdict(Outcome.TRY_AGAIN, str(reason), guess=scored and mode in (Mode.READY, *_AUTHORISES))
     if mode is Mode.COLLECTING:
         return Verdict(Outcome.PLACED)
     return Verdict(Outcome.NOT_REMOVABLE) if mode is Mode.CHOOSING_REMOVAL else refusal

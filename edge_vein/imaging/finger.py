@@ -51,8 +51,10 @@ def find_edges(frame: np.ndarray) -> Edges:
         np.mean(np.array_split(frame, 3)[1] > 245) > _MOST_WHITE
     ):  # a white finger looks like a lit, empty slot
         raise Unusable(Reason.TOO_BRIGHT, present=present)
-    if not present:
-        raise Unusable(Reason.NO_FINGER, present=False)
+    if not present:  # the network is unsure of a stub
+        stub = surest_part(skin + 1)
+        present = bool(stub.mean() > 2 * _LEAST_SKIN and stub.any(0).mean() < _LEAST_LENGTH)
+        raise Unusable(Reason.MOVE_FURTHER_IN if present else Reason.NO_FINGER, present=present)
     if len(x) < _LEAST_LENGTH * SHAPE[1]:
         raise Unusable(Reason.MOVE_FURTHER_IN)
     last = np.stack([mask[:, x].argmax(0), SHAPE[0] - 1 - mask[::-1, x].argmax(0)])

@@ -76,9 +76,9 @@ def _sharpness(tissue: Tissue) -> float:
         * np.array([1, -1], np.float32)
         / (np.linalg.norm(along, axis=1, keepdims=True) + np.float32(1e-6))
     )
-    profiles = np.log(
-        sampled(tissue.frame, (points[:, None] + across[:, None] * _ACROSS_RIM)[clear_of_border]) + 16
-    )
+    profiles = sampled(tissue.frame, (points[:, None] + across[:, None] * _ACROSS_RIM)[clear_of_border])
+    black, white = np.quantile(tissue.frame[::4, ::4], (0.01, 0.99))  # or a pale print would have no outline
+    profiles = np.log(np.maximum(profiles - black, 0) + 0.1 * (white - black) + 1, dtype=np.float32)
     fine, coarse = (
         np.abs(np.diff(cv2.GaussianBlur(profiles, (0, 1), sigma))[:, 8:-8]).max(1) + 1e-4
         for sigma in (0.6, 3)

@@ -1,6 +1,6 @@
 """From a grey frame to the flattened region that the network reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -33,6 +33,11 @@ class Tissue:
     @property
     def levels(self) -> np.ndarray:
         return self.pixels[self.inside]
+
+    def reversed(self) -> "Tissue":
+        """By half a turn."""
+        pixels, inside, places = (each[::-1, ::-1].copy() for each in (self.pixels, self.inside, self.places))
+        return replace(self, pixels=pixels, inside=inside, places=places)
 
     @cached_property
     def skin(self) -> np.ndarray:

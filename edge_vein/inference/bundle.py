@@ -54,7 +54,7 @@ class Manifest(Settings):
 
     def for_this_matcher(self) -> "Manifest":
         if self.matcher > MATCHER:
-            raise VeinError("The bundle was exported by a later release. Upgrade, or export it again.")
+            raise VeinError(f"{MANIFEST} is from a later release. Upgrade, or export the bundle again.")
         factor = _GRIDS_SINCE_MATCHER_1 if (self.matcher, self.template) == (1, "grid") else 1
         by_modality = {name: each.scaled(factor) for name, each in self.calibration_by_modality.items()}
         changes = {"calibration": self.calibration.scaled(factor), "calibration_by_modality": by_modality}

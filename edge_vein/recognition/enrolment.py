@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 from os import PathLike
 from typing import NamedTuple
@@ -9,15 +10,18 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edge_vein.capture.images import Image, to_jpeg
+from edge_vein.capture.images import MIN_SIDE, Image, to_jpeg
 from edge_vein.capture.sensor import Sensor
 from edge_vein.errors import EnrollmentError
 from edge_vein.imaging.reasons import Reason, Unusable
+from edge_vein.inference.bundle import Bundle
+from edge_vein.matching.encoder import describe
+from edge_vein.matching.grid import Grid
 from edge_vein.matching.score import score, threshold
 from edge_vein.matching.template import Probe, Stack, Template, as_enrolled
 from edge_vein.recognition.gallery import Gallery
 from edge_vein.recognition.parameters import ODD_IMAGE_RATE
-from edge_vein.recognition.pipeline import Pipeline
+from edge_vein.recognition.pipeline import BundlePipeline, Pipeline
 from edge_vein.recognition.ranking import rank
 from edge_vein.recognition.sample import Reference, Sample
 
@@ -56,7 +60,8 @@ def choose_captures(
     usable, left_out = _usable(pipeline, given, gallery, false_accept_rate / min(len(given), MAX_CAPTURES))
     if not usable:
         raise EnrollmentError(f"No image is usable ({'; '.join(left_out)}).")
-    group, part = _largest_group(pipeline, [each.probe for each in usable]), pipeline.sensor.part
+    grids = pipeline if isinstance(usable[0].capture.reference.template, Grid) else _shipped(pipeline.sensor)
+    group, part = _largest_group(grids, [each.probe for each in usable]), pipeline.sensor.part
     if 2 * len(group) <= len(usable):
         raise EnrollmentError(f"The images do not show one {part}. Use the same {part} throughout.")
     odd, kept = [each for i, each in enumerate(usable) if i not in group], [usable[i] for i in group]
@@ -83,7 +88,7 @@ def check_image_count(count: int) -> None:
 
 def kept_frame(grey: np.ndarray, sensor: Sensor) -> bytes:
     shrink = min(1, (_KEPT_SIDE_FOR_HANDS if sensor.sees_whole_hand else _KEPT_SIDE) / max(grey.shape))
-    rows, columns = (max(1, round(side * shrink)) for side in grey.shape)
+    rows, columns = (max(MIN_SIDE, round(side * shrink)) for side in grey.shape)
     return to_jpeg(cv2.resize(grey, (columns, rows), interpolation=cv2.INTER_AREA))
 
 
@@ -102,7 +107,7 @@ def _usable(
             capture = Capture(sample.reference(), kept_frame(sample.grey, pipeline.sensor))
             matches = pipeline.match(sample, gallery, false_accept_rate).matches
             # Keyed by content, so that a repeat adds nothing.
-            usable[capture.frame] = _Candidate(name, capture, sample.template, matches)
+            usable[capture.frame] = _Candidate(name, capture, _grid_of(sample, pipeline.sensor), matches)
             pipeline.window.learn(sample)
         except Unusable as unusable:
             refusals.append(f"{name}: {unusable}")
@@ -111,6 +116,20 @@ def _usable(
         if len(usable) == MAX_CAPTURES:
             break
     return list(usable.values()), refusals
+
+
+def _grid_of(sample: Sample, sensor: Sensor) -> Template:
+    """A vector cannot follow a finger that rolls, so the shipped model compares the images."""
+    return (
+        sample.template
+        if isinstance(sample.template, Grid)
+        else describe(sample.region, _shipped(sensor).network)
+    )
+
+
+@cache
+def _shipped(sensor: Sensor) -> Pipeline:
+    return BundlePipeline(sensor, Bundle.load())
 
 
 def _largest_group(pipeline: Pipeline, probes: Sequence[Template]) -> list[int]:

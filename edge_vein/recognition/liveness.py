@@ -31,11 +31,12 @@ class Liveness:
         """By the best evidence at hand: the owner on this sensor, others on it, or the owner elsewhere."""
         if own := _materials(owner, Origin.THIS_SENSOR):
             return _least_departure(probe, own) > 1
-        others = [*gallery.materials, *self.entered.values()]
-        if len(others) >= limits.FEWEST_PEOPLE:
-            return _least_departure(probe, others) > limits.BETWEEN_PEOPLE + limits.BETWEEN_FEW_PEOPLE / len(
-                others
-            )
+        others = len(gallery.materials) + len(self.entered)
+        if others >= limits.FEWEST_PEOPLE:
+            # The closest entry is left out, since a print may have come in before anything was known.
+            entered = sorted(departure(probe, each) for each in self.entered.values())[1:]
+            least = min([*entered, _least_departure(probe, gallery.materials)])
+            return least > limits.BETWEEN_PEOPLE + limits.BETWEEN_FEW_PEOPLE / others
         # Cameras differ too much in their grain, and less in how sharply they draw an outline.
         elsewhere = [steps(probe, each)["softening"] for each in _materials(owner, Origin.ANOTHER_DOOR)]
         return min(elsewhere, default=0) > limits.BETWEEN_SENSORS
@@ -46,7 +47,7 @@ def _materials(member: Member | None, origin: Origin) -> list[Material]:
 
 
 def _least_departure(probe: Material, captures: Sequence[Material]) -> float:
-    return min(departure(probe, capture) for capture in captures)
+    return min((departure(probe, capture) for capture in captures), default=np.inf)
 
 
 def departure(probe: Material, live: Material) -> float:

@@ -24,6 +24,6 @@ CHANCE_AGREEMENT = 0.08  # of two strangers' patterns, laid over each other on a
 STRENGTH_OF_AGREEMENT = 90  # more than marks have added to a strength, for each unit of agreement
 LIVING_PLACEMENT = 4.0  # the least `window.placement` that marks have not reached
 SAME_SHADING = 0.9  # a correlation
-SLACK_OF_MARKS = 0.1  # nearly all marks have less
+SLACK_OF_MARKS, SHADING_OF_STRANGERS = 0.1, 0.8  # nearly all have less
 PLAIN_MARKS = 0.3  # an agreement that can explain any match
 RECENT = 8  # presentations that the window is learnt from

@@ -12,7 +12,7 @@ from edge_vein.capture.sensor import Sensor
 from edge_vein.errors import ImageError
 from edge_vein.imaging.imprint import overlay
 from edge_vein.imaging.reasons import Reason, Unusable
-from edge_vein.imaging.region import REGION_SHAPES
+from edge_vein.imaging.region import REGION_SHAPES, prepare
 from edge_vein.inference.backends import Backend, Describer, open_backend
 from edge_vein.inference.bundle import MATCHER, NETWORK, Bundle, Calibration
 from edge_vein.matching.score import score, threshold
@@ -85,6 +85,12 @@ class Pipeline:
     ) -> Evidence:
         """By the veins alone. If that fails and the window has marks, it tries again without them."""
         evidence = self._match_once(sample, gallery, false_accept_rate, among)
+        if not evidence.matches and self.sensor.sees_whole_hand and self.sensor.modality == "dorsal":
+            # A fist's outline does not always say which end is the wrist.
+            region = prepare(sample.region.tissue.reversed(), self.sensor)
+            turned = read_sample(sample.grey, self.sensor, self.network, region)
+            if (second := self._match_once(turned, gallery, false_accept_rate, among)).matches:
+                return replace(second, sample=sample)
         if evidence.matches or not (witnesses := self.window.witnesses(sample)):
             return evidence
         with suppress(Unusable):

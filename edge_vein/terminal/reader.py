@@ -120,6 +120,8 @@ class Reader:
 
     def _without_veins(self, unusable: Unusable) -> Evidence | None:
         self._veinless_frames += 1
+        if self._veinless_frames == _DROPOUT_FRAMES:  # it is of no more use, and is someone's veins
+            self._last_decided = None
         if unusable.present:
             self._bad_frames, self._last_reason = self._bad_frames + 1, unusable.reason
         emptied = self._empty_frames == _EMPTY_FRAMES_FOR_LIFT

@@ -183,12 +183,13 @@ def test_demo_enrols_a_hand_with_the_button(capsys, modality):
 
 
 @pytest.mark.parametrize("name", ["casia-palm", "wilches-dorsal"])
-def test_real_frames_turned_and_scaled_get_the_same_decisions(data, state, name):
+def test_real_frames_turned_and_scaled_lose_no_member_and_gain_no_stranger(data, state, name):
     dataset, rng = Dataset.open(data / name, "tuning"), np.random.default_rng(0)
     people = list(dataset.identities.values())[:24]
     with Recognizer.open(state, dataset.sensor) as recognizer:
         for number, files in enumerate(people[::2]):
             recognizer.enroll(str(number), files[:3])
-        for files in people:
+        for number, files in enumerate(people):
             changed = turned(read_grey(files[4]), rng.uniform(0, 360), rng.uniform(0.75, 1.25))
-            assert recognizer.identify(changed).identity == recognizer.identify(files[4]).identity
+            owner = None if number % 2 else str(number // 2)  # resampling may lift one who was just refused
+            assert recognizer.identify(changed).identity in (recognizer.identify(files[4]).identity, owner)

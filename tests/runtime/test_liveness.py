@@ -6,6 +6,7 @@ import pytest
 
 from edge_vein import EnrollmentError, Reason, Recognizer
 from edge_vein.capture.dataset import Dataset
+from edge_vein.capture.images import read_grey
 from edge_vein.cli.main import main
 from edge_vein.synthesis import copies
 from reading import presentations
@@ -87,3 +88,13 @@ def test_real_laser_prints_stay_out_and_their_owners_get_in(data, state):
         assert sum(recognizer.identify(files[1]).accepted for files in prints.values()) <= 1
         reasons = [recognizer.identify(files[1]).reason for files in live.values()]
     assert reasons.count(Reason.MATCH) >= 108 and Reason.SUSPECTED_FAKE not in reasons
+
+
+def test_a_pale_print_still_has_a_soft_outline(data, state):
+    live, prints = (
+        list(Dataset.open(data / name).identities.values())[:12] for name in ("vera", "vera-printed")
+    )
+    with Recognizer.open(state) as recognizer:
+        for number, files in enumerate(live):
+            recognizer.enroll(str(number), files[:1])
+        assert not any(recognizer.identify(100 + 0.35 * read_grey(files[1])) for files in prints)
