@@ -86,13 +86,16 @@ def cut_tissue(grey: np.ndarray, sensor: Sensor) -> Tissue:
         return Tissue(filled(pose.sample(grey, shape[0]), inside), inside, places, frame, outline, advice)
     if sensor.framing == "roi":
         quality.check_occupied(frame)
-        return Tissue(
-            frame, np.ones(shape, bool), np.indices(shape[::-1], np.float32).T, frame, np.empty((0, 2))
-        )
+        return whole_frame(frame)
     edges = finger.find_edges(frame)
     places, columns = finger.cylinder(edges, shape)
     pixels = sampled(cv2.GaussianBlur(frame, (5, 5), 0.8), places)
     return Tissue(pixels, np.broadcast_to(columns, shape), places, frame, edges.points)
+
+
+def whole_frame(frame: np.ndarray) -> Tissue:
+    places = np.indices(frame.shape[::-1], np.float32).T
+    return Tissue(frame, np.ones(frame.shape, bool), places, frame, np.empty((0, 2)))
 
 
 def sampled(frame: np.ndarray, places: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ import numpy as np
 from edge_vein.capture.sensor import Sensor
 from edge_vein.imaging.flatten import from_log_light, local_mean, log_light, readable, without_light
 from edge_vein.imaging.imprint import Overlay, imprint_of, overlay
-from edge_vein.imaging.region import Tissue, working_frame
+from edge_vein.imaging.region import Tissue, whole_frame, working_frame
 from edge_vein.recognition import parameters
 from edge_vein.recognition.sample import Sample
 
@@ -85,9 +85,9 @@ class Window:
             elif number and not found:  # the usual case, and a quick one
                 break
         if (frame := self._empty) is not None and readable(frame).mean() > 0.5:
-            empty = replace(tissue, frame=frame)
-            if (laid := overlay(tissue, imprint_of(empty))).agreement > parameters.PLAIN_MARKS:
-                return [*found, Witness(empty, laid)]
+            laid = overlay(tissue, imprint_of(replace(tissue, frame=frame)))
+            if laid.agreement > parameters.PLAIN_MARKS:
+                return [*found, Witness(whole_frame(frame), laid)]
         return found if len(found) > 1 else []
 
     @staticmethod

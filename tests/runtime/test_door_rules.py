@@ -15,8 +15,8 @@ import numpy as np
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-import fakes
 from edge_vein import VeinError
+from edge_vein.capture.images import read_grey
 from edge_vein.cli.main import main
 from edge_vein.terminal.virtual_door import VirtualDoor
 from operating import AWKWARD_NAME, ManagedDoor, free_port, office_at, until
@@ -127,12 +127,11 @@ def test_metrics_count_decisions_retries_latency_and_faults(door, finger_files, 
         return [*outcomes, metric("retries_total"), metric("faults_total", part="camera")]
 
     cv2.imwrite(
-        str(tmp_path / "tube.png"), fakes.picture(np.random.default_rng(0), fakes.glow, (240, 320), True)
+        str(tmp_path / "tip.png"),
+        np.pad(read_grey(finger_files[0][5])[:, :110], ((0, 0), (0, 210))).astype("u1"),
     )
     before = counts()
-    shown = [
-        door.present(image) for image in (finger_files[0][5], finger_files[19][0], tmp_path / "tube.png")
-    ]
+    shown = [door.present(image) for image in (finger_files[0][5], finger_files[19][0], tmp_path / "tip.png")]
     assert shown == [Signal.GRANTED, Signal.DENIED, Signal.TRY_AGAIN]
     assert (door.present(tmp_path / "absent.png"), door.next_signal()) == (Signal.FAULT, Signal.READY)
     assert counts() == [count + 1 for count in before]
