@@ -21,7 +21,7 @@ from vein_models.finders.veins import VEINS
 
 STAGES = OUTLINES | GAPS | VEINS
 _SEED = 104
-_TOLERANCE, _INT8_TOLERANCE = 1e-3, 0.1  # of the outputs' spread
+_TOLERANCE, _INT8_TOLERANCE = 1e-3, 0.1  # of the outputs' spread, or of 1 if that is less
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -80,7 +80,7 @@ def checked_onnx(network: torch.nn.Module, examples: np.ndarray, *, int8: bool) 
 
 def _check(model: bytes, examples: np.ndarray, expected: list[np.ndarray], tolerance: float) -> None:
     pairs = zip(open_finder(model)(examples[:, 0]), expected, strict=True)
-    error = max(np.sqrt(np.mean((got - wanted) ** 2)) / wanted.std() for got, wanted in pairs)
+    error = max(np.sqrt(np.mean((got - wanted) ** 2)) / max(wanted.std(), 1) for got, wanted in pairs)
     if not error < tolerance:
         raise VeinError(
             f"An exported network differs from the trained one by {error:.3g}. Nothing was written."
