@@ -140,7 +140,7 @@ class Visitor:
     def restart(self):
         self._daemon.close()
         self._daemon.enter_context(self._door.forked(self._parent))
-        assert self._door.next_signal() is Signal.READY
+        assert self._door.next_signal() in (Signal.READY, Signal.PAUSED)  # a pause outlasts a restart
         self._finger, self._served = None, False
 
     def _account(self, steps=1, asked=False):
