@@ -69,7 +69,8 @@ class Comparison:
                         plan.changes.append(f"{name} gains a {finger.kind}.")
         added, matched = [], set() if self._is_new_device() else set(self.same.values())
         for person in backup.people.values():
-            if person.id not in matched:
+            # A namesake added since does not make an erased person welcome again.
+            if person.id not in matched or isinstance(here.get(person.id), Tombstone):
                 if any(here.get(each.id) for each in (person, *backup.fingers(person))):
                     plan.objections.append(
                         f"{backup.name(person.id)} was erased or removed, and would be back."

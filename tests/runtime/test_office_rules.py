@@ -231,6 +231,16 @@ def test_commands_set_the_rules_and_say_which_decides(office, state, capsys):
         assert run(*wrong)[0] == 2
 
 
+def test_a_new_namesake_does_not_let_a_restore_undo_an_erasure(office):
+    erased = office.call("POST", "people", {"name": "Quinn"})["id"]
+    office.backup(file := io.BytesIO(), PASSWORD)
+    office.call("DELETE", f"people/{erased}")
+    namesake = office.call("POST", "people", {"name": "Quinn"})["id"]
+    with pytest.raises(VeinError, match="Quinn was erased or removed, and would be back"):
+        office.restore(file, PASSWORD, replace=False)
+    assert office.id_of("Quinn") == namesake
+
+
 def test_restore_does_not_loosen_the_rules_unasked(office):
     ids = [office.call("POST", "groups", {"name": name, "schedule": "weekdays"})["id"] for name in "abc"]
     office.change_person("ada", {"groups": "a"})
