@@ -98,14 +98,14 @@ class Window:
     def wiped(self, sample: Sample, witnesses: Sequence[Witness]) -> np.ndarray:
         """The sample's frame, less what the witnesses share."""
         total, weights = np.sum([_weighted_detail(each.tissue) for each in witnesses], axis=0)
-        marks = total / (weights + 0.02 * weights.mean())
+        marks = total / (weights + 0.1 * weights.mean())
         own, weight = _weighted_detail(sample.region.tissue)
         # The witnesses' own veins hold the slope under 1, though all of a mark must go.
         slope = np.sum(own * marks) / (np.sum(weight * marks**2) + 1e-9)
         marks = np.rot90(marks, 0 if self._sensor.sees_whole_hand else -self._sensor.rotate // 90)
         marks = cv2.resize(marks, sample.grey.shape[::-1], interpolation=cv2.INTER_CUBIC)
         return np.clip(
-            from_log_light(log_light(sample.grey) - np.float32(np.clip(1.5 * slope, 0, 1)) * marks), 0, 255
+            from_log_light(log_light(sample.grey) - np.float32(np.clip(1.5 * slope, 0, 1.1)) * marks), 0, 255
         )
 
 
