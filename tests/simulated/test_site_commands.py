@@ -23,19 +23,6 @@ from edge_vein.site.database import Address, Database
 from edge_vein.site.keys import KeyRing
 from edge_vein.synthesis.people import write_set
 from operating import AWKWARD_NAME, PASSWORD, directory_at, office_at
-from sites import Site
-
-
-@pytest.fixture(scope="module")
-def cluster():
-    with throw_away_cluster() as running:
-        yield running
-
-
-@pytest.fixture
-def site(cluster, tmp_path):
-    with Site(cluster, tmp_path) as made:
-        yield made
 
 
 def suspended(door, name):

@@ -14,26 +14,13 @@ from edge_vein.api.client import is_running
 from edge_vein.cli.main import main
 from edge_vein.directory.documents import KINDS
 from edge_vein.errors import VeinError
-from edge_vein.site.cluster import throw_away_cluster
 from edge_vein.storage.files import RECORDS_FILE
 from edge_vein.storage.record_file import RecordFile
 from operating import free_port, until
-from sites import Site, start
+from sites import start
 from vein_bridge.panel import Input, Signal
 
 SEEDS = range(int(os.environ.get("SITE_SEEDS", "1")))
-
-
-@pytest.fixture(scope="module")
-def cluster():
-    with throw_away_cluster() as running:
-        yield running
-
-
-@pytest.fixture
-def site(cluster, tmp_path):
-    with Site(cluster, tmp_path) as made:
-        yield made
 
 
 def test_demo(capsys):
