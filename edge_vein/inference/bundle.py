@@ -11,6 +11,7 @@ from pydantic import Field, ValidationError
 from edge_vein.capture.sensor import Modality, Sensor
 from edge_vein.errors import VeinError
 from edge_vein.imaging.region import PREPROCESSING
+from edge_vein.inference.calibration import Calibration
 from edge_vein.inference.reference import Reference, Shape, unpack_references
 from edge_vein.settings import Settings, explain
 
@@ -22,18 +23,6 @@ _HASHED = (NETWORK, REFERENCES)
 MATCHER = 2  # the version of matching that gives this release's strengths
 # Strangers' grids are at most so many times as strong as under matcher 1. Vectors match as they did.
 _GRIDS_SINCE_MATCHER_1 = 1.35
-
-
-class Calibration(Settings):
-    """The Gumbel distribution that bounds the match strengths of strangers."""
-
-    location: float
-    scale: float = Field(gt=0)
-    identities: int = Field(ge=0)
-    measured_on: list[str]
-
-    def scaled(self, factor: float) -> "Calibration":
-        return self.model_copy(update={"location": factor * self.location, "scale": factor * self.scale})
 
 
 class Manifest(Settings):

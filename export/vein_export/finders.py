@@ -12,7 +12,8 @@ import torch
 from edge_vein.cli.shell import at_least, path, run_command
 from edge_vein.errors import VeinError
 from edge_vein.imaging.finders import INPUT, SHIPPED, open_finder
-from vein_export.convert import to_int8, traced, weighted_layers
+from vein_export.convert import traced
+from vein_export.int8 import to_int8, weighted_layers
 from vein_models.checkpoint import Checkpoint
 from vein_models.finders.gaps import GAPS
 from vein_models.finders.outlines import OUTLINES

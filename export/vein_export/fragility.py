@@ -6,7 +6,7 @@ from onnx.helper import make_node, make_tensor_value_info
 
 from edge_vein.inference.network import OUTPUT
 from edge_vein.sessions import open_session
-from vein_export.convert import weighted_layers
+from vein_export.int8 import weighted_layers
 
 _NO_ROUNDING = np.array(2.0**-40, np.float32)
 

@@ -8,8 +8,8 @@ import onnx
 
 from edge_vein.inference.network import Network
 from edge_vein.inference.reference import relative_error
-from vein_export.convert import to_int8, weighted_layers
 from vein_export.fragility import most_fragile_first
+from vein_export.int8 import to_int8, weighted_layers
 
 # Two back ends round differently by about the mean drift, and their reference check allows 8%.
 _MEAN_DRIFT, _WORST_DRIFT = 0.06, 0.15

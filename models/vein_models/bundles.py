@@ -12,6 +12,7 @@ from edge_vein.inference.network import Network
 from edge_vein.inference.reference import Reference, pack_references
 
 CARD = "MODEL_CARD.md"
+CENTRE = "centre"  # the weight in the ONNX graph that is subtracted from vectors, which adapting replaces
 
 
 def check_destination(folder: Path) -> None:

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
+from vein_models.bundles import CENTRE
 from vein_models.describer import TorchDescriber
-
-CENTRE = "centre"  # the name of the weight in the ONNX graph, which adapting replaces
 
 
 class Centred(torch.nn.Module):

@@ -94,12 +94,7 @@ def sample(datasets: Sequence[Dataset], reads: Input) -> list[np.ndarray]:
 def unlabelled(folder: Path, most: int) -> tuple[Sensor, list[Region]]:
     """Images anywhere under the folder. They are shuffled, so that the first few are not all one finger."""
     sensor = Sensor.load(folder / "sensor.toml")
-    files = sorted(
-        file
-        for file in folder.rglob("*")
-        if file.suffix.lower() in SUFFIXES
-        and not any(part.startswith(".") for part in file.relative_to(folder).parts)
-    )
+    files = sorted(set(_images_under(folder, set())))
     shuffled = (files[i] for i in np.random.default_rng(0).permutation(len(files)))
     regions = list(islice(usable_regions(shuffled, sensor), most))
     if len(regions) < _FEWEST_UNLABELLED:
@@ -108,6 +103,16 @@ def unlabelled(folder: Path, most: int) -> tuple[Sensor, list[Region]]:
             "about 30 is best."
         )
     return sensor, regions
+
+
+def _images_under(folder: Path, visited: set[Path]) -> Iterator[Path]:
+    """Follows links, but enters no folder twice."""
+    visited.add(folder.resolve())
+    for entry in folder.glob("[!.]*"):
+        if entry.is_dir():
+            yield from () if entry.resolve() in visited else _images_under(entry, visited)
+        elif entry.suffix.lower() in SUFFIXES:
+            yield entry.resolve()
 
 
 def usable_regions(files: Iterable[Path], sensor: Sensor) -> Iterator[Region]:

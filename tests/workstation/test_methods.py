@@ -14,6 +14,7 @@ import torch
 from edge_vein import Recognizer, Sensor
 from edge_vein.cli.main import main as edge_vein
 from edge_vein.inference.bundle import DEFAULT_BUNDLE, MANIFEST, NETWORK, Bundle, Calibration
+from edge_vein.inference.calibration import stricter
 from edge_vein.inference.network import Network
 from edge_vein.inference.reference import relative_error
 from edge_vein.matching.score import score
@@ -32,7 +33,6 @@ from vein_models.layers.resnet import ResNet18
 from vein_models.layers.vgg import Vgg16
 from vein_models.methods import METHODS
 from vein_models.new_sensor import adapt
-from vein_models.new_sensor.adapt import stricter
 from vein_models.run import Recipe, Run
 from vein_models.siamese_nmf import method as siamese_nmf
 
@@ -285,7 +285,7 @@ def test_a_tightened_calibration_is_as_strict_as_both_and_no_more_at_1_in_10(loc
     both = stricter(kept, new)
     strengths = both.location + both.scale * np.log(np.logspace(1, 9))
     lowest = np.minimum(score(strengths, 1, kept), score(strengths, 1, new))
-    assert np.all(score(strengths, 1, both) <= lowest + 1e-9) and both.identities == 2
+    assert np.all(score(strengths, 1, both) <= lowest + 1e-9) and both.identities == 200
     assert score(strengths, 1, both)[0] == pytest.approx(lowest[0])
 
 

@@ -15,7 +15,8 @@ from edge_vein.terminal.virtual_door import CONFIG
 from fake_gpu import FakeGpu
 from vein_export import precision
 from vein_export.cli import main as vein_export
-from vein_export.convert import to_int8, to_onnx
+from vein_export.convert import to_onnx
+from vein_export.int8 import to_int8
 from vein_export.parity import check_parity
 from vein_export.references import reference_inputs
 from vein_models import loop

@@ -59,7 +59,7 @@ def status(actor: Actor) -> Status:
 
 
 def warnings(directory: Directory) -> Iterator[str]:
-    from edge_vein.directory.operations.model import FEWEST_CALIBRATION_IDENTITIES
+    from edge_vein.inference.calibration import FEWEST_CALIBRATION_IDENTITIES
 
     def listed(documents: Iterable[Document]) -> str:
         return " and ".join(sorted(snapshot.name(each.id) for each in documents))

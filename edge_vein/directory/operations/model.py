@@ -6,11 +6,11 @@ from dataclasses import replace
 from edge_vein.directory.controller import Actor
 from edge_vein.directory.matcher import Matcher
 from edge_vein.errors import StoreError, VeinError
+from edge_vein.inference.calibration import FEWEST_CALIBRATION_IDENTITIES
 from edge_vein.records.record import Kind
 from edge_vein.storage.setup import Model, Setup, bundle_of, same_model
 from edge_vein.storage.store import Store
 
-FEWEST_CALIBRATION_IDENTITIES = 100  # about 10,000 pairs of strangers, to see a rate of 1 in 10,000
 _NAMED_AT_MOST = 10
 
 

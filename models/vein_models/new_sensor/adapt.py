@@ -1,6 +1,5 @@
 """Moves a bundle's centre to the mean of a new sensor's captures. It needs no labels and no training."""
 
-import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,7 +7,6 @@ import numpy as np
 import onnx
 
 from edge_vein.capture.dataset import Dataset
-from edge_vein.directory.operations.model import FEWEST_CALIBRATION_IDENTITIES
 from edge_vein.errors import VeinError
 from edge_vein.evaluation.calibrate import calibrate
 from edge_vein.evaluation.figures import figures
@@ -16,15 +14,15 @@ from edge_vein.evaluation.rates import percent
 from edge_vein.evaluation.report import summary
 from edge_vein.evaluation.trial import Trial, run_trial
 from edge_vein.imaging.region import Region
-from edge_vein.inference.bundle import NETWORK, REFERENCES, Bundle, Calibration
+from edge_vein.inference.bundle import NETWORK, REFERENCES, Bundle
+from edge_vein.inference.calibration import FEWEST_CALIBRATION_IDENTITIES, Calibration, stricter
 from edge_vein.inference.inputs import input_of
 from edge_vein.inference.network import Network
 from edge_vein.inference.reference import unpack_references
 from edge_vein.matching.encoder import describe
 from edge_vein.matching.score import score
 from edge_vein.matching.template import Probe, Stack
-from vein_models.bundles import CARD, check_destination, table, write_bundle
-from vein_models.centring import CENTRE
+from vein_models.bundles import CARD, CENTRE, check_destination, table, write_bundle
 from vein_models.data import unlabelled
 
 _MOST_CAPTURES = 300
@@ -66,17 +64,6 @@ def adapt(source: Path, folder: Path, out: Path, labelled: Path | None = None) -
     inputs = [reference.flat for reference in unpack_references(bundle.files[REFERENCES]).values()]
     write_bundle(out, bundle.manifest.model_copy(update=changes), model, inputs, card)
     print(f"{measured}\n\nWrote {out}, adapted to {captures}.\n{note}")
-
-
-def stricter(kept: Calibration, new: Calibration) -> Calibration:
-    """The lowest thresholds, from 1 in 10 outwards, that are below neither's.
-
-    The count of identities stays, since a bundle cannot tell whether it was trained on the new ones.
-    """
-    scale = max(kept.scale, new.scale)
-    location = max(each.location + (each.scale - scale) * math.log(10) for each in (kept, new))
-    measured_on = [*kept.measured_on, *new.measured_on]
-    return Calibration(location=location, scale=scale, identities=kept.identities, measured_on=measured_on)
 
 
 def _fitness(check: Dataset | None) -> str:
