@@ -41,7 +41,7 @@ class Situation:
     door: str = ""  # its name, for groups
     factors: Factors = "vein"
     claim: Claim | None = None
-    spent_pins: frozenset[tuple[str, str]] = frozenset()  # whose, and its hash: tried wrongly too often
+    spent_pins: frozenset[str] = frozenset()  # the marks of those that were tried wrongly too often
     sure_score: float = 0  # at which one vein alone would open the door
     cut_off: bool = False  # from its site, and set to admit only administrators then
 

@@ -96,7 +96,7 @@ def _on_pin(pin: Pin, snapshot: Snapshot, situation: Situation) -> Verdict:
     claim, owners = situation.claim, pins.holders(pin.digits, snapshot)
     for holder in _claimed(claim, snapshot) if claim and claim.by == "card" else ():
         if holder.without_veins:
-            if not holder.pin or (holder.id, holder.pin) in situation.spent_pins:
+            if not holder.pin or pins.mark(holder) in situation.spent_pins:
                 return Verdict(Outcome.DENIED, "no PIN", holder)
             if holder.id not in owners:
                 return Verdict(Outcome.DENIED, "wrong PIN", holder, guess=True, pin_right=False)

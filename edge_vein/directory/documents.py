@@ -82,11 +82,11 @@ class Person(Document):
         return self.role == "administrator"
 
     def started(self, local: datetime) -> bool:
-        return not self.starts or local.replace(tzinfo=None) >= self.starts
+        return not self.starts or _has_come(self.starts, local)
 
     def expired(self, local: datetime) -> bool:
-        if self.expires_at and local.date() == self.expires:  # as instants, since an hour can come twice
-            return local.timestamp() >= datetime.combine(local, self.expires_at, local.tzinfo).timestamp()
+        if self.expires_at and local.date() == self.expires:
+            return _has_come(datetime.combine(local, self.expires_at), local)
         return local.date() > (self.expires or date.max)
 
     def may_administer(self, local: datetime | None) -> bool:
@@ -192,6 +192,14 @@ class Lockdown(Document):
 KINDS: dict[str, type[Document]] = {
     kind.KIND: kind for kind in (Person, Group, Holiday, Credential, Tombstone, Door, Lockdown)
 }
+
+
+def _has_come(on_the_wall: datetime, local: datetime) -> bool:
+    """In an hour that comes twice, the first time counts."""
+    if local.replace(tzinfo=None) >= on_the_wall:
+        return True
+    same_day = on_the_wall.date() == local.date()
+    return same_day and on_the_wall.replace(tzinfo=local.tzinfo).timestamp() <= local.timestamp()
 
 
 def digest_of(frames: Iterable[bytes]) -> str:

@@ -26,6 +26,11 @@ def holders(digits: str, snapshot: Snapshot) -> frozenset[str]:
     return frozenset(p.id for p in snapshot.people.values() if p.pin and p.pin == with_salt(_salt(p)))
 
 
+def mark(person: Person) -> str:
+    """Stands for their present PIN outside the store. It checks no guess without the sealed salt."""
+    return hashlib.sha256(f"{person.id} {person.pin}".encode()).hexdigest()[:16]
+
+
 def _salt(person: Person) -> str:
     return person.pin.partition("$")[0]
 

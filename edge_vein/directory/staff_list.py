@@ -3,21 +3,18 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
 from functools import partial
 from itertools import count, islice
-from zipfile import ZipFile
 
+from edge_vein.directory import workbook
 from edge_vein.directory.details import DETAILS
 from edge_vein.directory.spreadsheet import MAX_CSV_BYTES, MAX_CSV_ROWS, unguarded
+from edge_vein.directory.workbook import MERGED, MOST_COLUMNS, Row
 from edge_vein.errors import VeinError
 
-Rows = Iterator[tuple[int, list[str]]]  # each with its number, as a spreadsheet shows it
-
 _HEADINGS_WITHIN_ROWS = 20  # a title may stand above them
-_MOST_COLUMNS, _MOST_UNPACKED_BYTES = 200, 40_000_000
 _NAME_PARTS = ("first name", "middle name", "last name")
 _PLAIN = {key.replace("_", ""): key for key in DETAILS}
 _HEADINGS = {
@@ -38,9 +35,11 @@ _FOOTER = re.compile(
     r"((grand |sub-?)?totals?|sum|count)( ?[:=].*| [0-9].*| (people|rows|records|employees|staff)\b.*)?"
     r"|[^0-9:=]+[:=] *[0-9][0-9,.]*( \w+)?"  # any label with a count
     r"|\(?[0-9][0-9,. ]* (people|persons?|rows?|records?|employees?|entries)\b.*"
-    r"|(exported|generated|printed)(:| on | at | by | [0-9]).*|page [0-9]+( of [0-9]+)?|end of (list|report)",
+    r"|(exported|generated|printed)(:| on | at | by | [0-9]).*|page [0-9]+( of [0-9]+)?"
+    r"|[-*=~_#<>\[\](). ]*((the )?end( of .*)?|ende|eof|nothing follows)[-*=~_#<>\[\](). ]*|[-*=~_. ]{3,}",
     re.IGNORECASE,
 )
+_ERROR_VALUE = re.compile(r"#(N/A|NV|[A-Z/0]+[!?]|##+)|Err:[0-9]{3}")  # where a formula has failed
 
 
 @dataclass
@@ -54,7 +53,7 @@ def read(data: bytes) -> StaffList:
         raise VeinError(f"The file is larger than {MAX_CSV_BYTES // 10**6} MB. Split it.")
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise VeinError("That is an old or protected workbook. Save it as .xlsx with no password, or as CSV.")
-    lists = list(_from_workbook(data)) if data.startswith(b"PK\x03\x04") else _from_text(data)
+    lists = _from_workbook(data) if data.startswith(b"PK\x03\x04") else _from_text(data)
     if not lists:
         raise VeinError(
             f"No column is headed 'name', or 'first name' and 'last name'. "
@@ -69,46 +68,72 @@ def read(data: bytes) -> StaffList:
     return lists[0]
 
 
-def _people(top: list[str], rows: Rows) -> StaffList:
+def _people(top: list[str], rows: Iterable[Row]) -> StaffList:
     found, columns = StaffList(), [*map(_column, top)]
     headings = [cell.strip() for cell in top if cell.strip()]
-    for number, row in rows:
-        cells = [cell and unguarded(cell.replace("\xa0", " ").strip()) for cell in row]
+    for row in rows:
+        cells = _tidied(row.cells)
         if not (filled := [cell for cell in cells if cell]):
+            _check_sure(
+                row.number, top, columns, {at: why for at, why in row.doubts.items() if why != MERGED}
+            )
             continue
         if _FOOTER.fullmatch(filled[0]) and all(c.isdigit() or _FOOTER.fullmatch(c) for c in filled[1:]):
-            found.notes.append(f"Row {number} is no person, and is skipped: {filled[0][:40]}")
+            found.notes.append(f"Row {row.number} is no person, and is skipped: {filled[0][:40]}")
             continue
         if filled == headings:
             continue  # the headings again, as at the top of a printed page
+        if row.hidden:  # someone who has left, or only someone whom a filter leaves out?
+            raise VeinError(f"Row {row.number} is hidden or filtered out. Show it, or delete it.")
+        cells = _tidied(row.with_merged()) if row.from_above else cells
+        failed = {
+            at: f"holds the error {cell}. Mend its formula"
+            for at, cell in enumerate(cells)
+            if _ERROR_VALUE.fullmatch(cell)
+        }
+        _check_sure(row.number, top, columns, row.doubts | failed)
         details = dict(zip(columns, cells + [""] * len(columns), strict=False))
         if any(cells[len(columns) :]) or any(
             c for c, column in zip(cells, columns, strict=False) if not column
         ):
-            raise VeinError(f"Row {number} has a cell under no heading. Is a comma in a name not quoted?")
+            raise VeinError(f"Row {row.number} has a cell under no heading. Is a comma in a name not quoted?")
         name = details.get("name") or " ".join(filter(None, map(details.get, _NAME_PARTS)))
-        found.rows.append((number, {key: details[key] for key in DETAILS if key in details} | {"name": name}))
+        found.rows.append(
+            (row.number, {key: details[key] for key in DETAILS if key in details} | {"name": name})
+        )
         if len(found.rows) > MAX_CSV_ROWS:
             raise VeinError(f"The file has more than {MAX_CSV_ROWS:,} people. Split it.")
     return found
 
 
-def _headings(rows: Rows) -> list[str] | None:
-    """Reads up to their row. None if this is no list of people."""
-    for number, row in islice(rows, _HEADINGS_WITHIN_ROWS):
-        columns = [_column(cell) for cell in row[:_MOST_COLUMNS]]
+def _tidied(cells: list[str]) -> list[str]:
+    return [cell and unguarded(cell.replace("\xa0", " ").strip()) for cell in cells]
+
+
+def _check_sure(number: int, top: list[str], columns: list[str], doubts: dict[int, str]) -> None:
+    """A cell that is read wrongly as empty would drop a limit."""
+    for at, why in doubts.items():
+        if at < len(columns) and columns[at] and (columns[at] != "skipped" or why == MERGED):
+            raise VeinError(f"In row {number}, the cell under {top[at].strip()[:40]!r} {why}.")
+
+
+def _headings(rows: Iterator[Row], upper: Container[int] = ()) -> list[str] | None:
+    """Reads up to their row, which is none of `upper`. None if this is no list of people."""
+    for row in islice(rows, _HEADINGS_WITHIN_ROWS):
+        cells = row.with_merged()[:MOST_COLUMNS]
+        columns = [*map(_column, cells)]
         both_parts = {"first name", "last name"} <= set(columns)
-        if "name" not in columns and not both_parts:
+        if row.number in upper or ("name" not in columns and not both_parts):
             continue
         known = {*DETAILS, *(_NAME_PARTS if both_parts else ())}
-        for cell, column in zip(row, columns, strict=False):
+        for cell, column in zip(cells, columns, strict=True):
             # Skipping it could drop a misspelt limit, and let someone in for ever.
             if column not in ("", "skipped") and (column not in known or columns.count(column) > 1):
                 raise VeinError(
-                    f"The heading {cell.strip()[:40]!r} in row {number} is unknown or repeated. Remove that "
-                    f"column, or call it one of: {', '.join(DETAILS)}, or both first name and last name."
+                    f"The heading {cell.strip()[:40]!r} in row {row.number} is unknown or repeated. Remove "
+                    f"that column, or call it one of: {', '.join(DETAILS)}, or both first name and last name."
                 )
-        return row[:_MOST_COLUMNS]
+        return cells
     return None
 
 
@@ -128,12 +153,12 @@ def _from_text(data: bytes) -> list[StaffList]:
         lines, numbers = io.StringIO(text, newline=""), count(1)
         reader = partial(csv.reader, lines, delimiter=delimiter, skipinitialspace=True)
         try:
-            headings = _headings(zip(numbers, reader(), strict=False))
+            headings = _headings(map(Row, numbers, reader()))
         except csv.Error:
             continue
         try:
             if headings:  # quotes are checked only now, since a wrong delimiter upsets them too
-                return [_people(headings, zip(numbers, reader(strict=True), strict=False))]
+                return [_people(headings, map(Row, numbers, reader(strict=True)))]
         except csv.Error as error:
             raise VeinError(
                 f"Row {next(numbers) - 1} is not valid CSV ({error}). Check its quotes."
@@ -141,30 +166,19 @@ def _from_text(data: bytes) -> list[StaffList]:
     return []
 
 
-def _from_workbook(data: bytes) -> Iterator[StaffList]:
-    from openpyxl import load_workbook
-
-    try:
-        if sum(member.file_size for member in ZipFile(io.BytesIO(data)).infolist()) > _MOST_UNPACKED_BYTES:
-            raise VeinError(
-                f"Unpacked, the workbook is larger than {_MOST_UNPACKED_BYTES // 10**6} MB. Split it."
-            )
-        workbook = load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
-        for sheet in workbook.worksheets:
-            sheet.reset_dimensions()  # some programs state them wrongly, which would drop rows
-            values = islice(sheet.iter_rows(values_only=True), 2**20)
-            rows = enumerate(([*map(_cell_text, row[:_MOST_COLUMNS])] for row in values), 1)
-            if sheet.sheet_state == "visible" and (headings := _headings(rows)):
-                yield _people(headings, rows)
-    except VeinError:
-        raise
-    except Exception:  # the library lets through whatever its zip and XML readers raise
-        raise VeinError("The file is not a whole .xlsx workbook. Save it again as one, or as CSV.") from None
-
-
-def _cell_text(cell: object) -> str:
-    if isinstance(cell, datetime):  # a spreadsheet's 17:00 can be 16:59:59.999
-        return f"{cell + timedelta(seconds=0.5):%Y-%m-%d %H:%M}"
-    if isinstance(cell, float) and cell.is_integer():
-        return str(int(cell))
-    return "" if cell is None else str(cell)
+def _from_workbook(data: bytes) -> list[StaffList]:
+    lists, notes = [], []
+    for name, rows in workbook.sheets(data).items():
+        # Where a heading is merged downwards, those beside it are topics, and the last row has the headings.
+        upper = [
+            row.number - 1
+            for row in rows[: _HEADINGS_WITHIN_ROWS + 1]
+            if any(_column(text) not in ("", "?") for text in row.from_above.values())
+        ]
+        if headings := _headings(rest := iter(rows), upper):
+            lists.append(_people(headings, rest))
+        elif rows:
+            notes.append(f"The sheet {name[:40]!r} has no column of names, and is skipped.")
+    for found in lists:
+        found.notes += notes
+    return lists

@@ -44,6 +44,7 @@ class _Saved(BaseModel):
     standing: list[Alarm] = []
     unsent: dict[str, list[Alarm]] = {}
     paused_until: float = 0
+    wrong_pins: dict[str, int] = {}
 
 
 class Alarms:
@@ -56,6 +57,7 @@ class Alarms:
         self._unsent: dict[str, list[Alarm]] = {}
         self._also_faults: set[str] = set()
         self.paused_until = saved.paused_until  # the reader's pause by the wall clock, or 0
+        self.wrong_pins = saved.wrong_pins  # how many in a row, by mark. It is replaced, never changed.
         self._left_unsent = saved.unsent
 
     def standing(self) -> list[Alarm]:
@@ -132,7 +134,9 @@ class Alarms:
         with self._lock:
             standing, unsent = list(self._standing.values()), self._left_unsent | self._unsent
         unsent = {channel: alarms for channel, alarms in unsent.items() if alarms}
-        now = _Saved.model_construct(standing=standing, unsent=unsent, paused_until=self.paused_until)
+        now = _Saved.model_construct(
+            standing=standing, unsent=unsent, paused_until=self.paused_until, wrong_pins=self.wrong_pins
+        )
         if dict(now) != dict(self._saved):
             with written_whole(self._path) as draft:
                 draft.write_text(now.model_dump_json())

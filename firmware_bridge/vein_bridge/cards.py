@@ -8,7 +8,8 @@ FORMATS = (26, 34)  # bits: two of parity, 16 of number, and the rest of facilit
 _NUMBER_BITS = 16
 _LARGEST = 2**_NUMBER_BITS - 1
 _WRITTEN = re.compile(r"(?:([0-9]{1,20})(?: *[-:/,] *| +))?([0-9]{1,20})")
-_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}[, ][0-9]{3}")
+# A space or a comma also groups digits, or marks a decimal. As printed on cards, "12 3456" is neither.
+_ONE_OR_TWO = re.compile(r"(0|[1-9][0-9]*)[, ]+[0-9]{1,3}|[1-9][0-9]{3,} +[0-9]+")
 
 
 class CardError(ValueError):
@@ -38,7 +39,7 @@ class Card:
             raise CardError(
                 f"{text[:40]!r} is not a card number. Write facility:number, as in 12:3456, or one integer."
             )
-        if _THOUSANDS.fullmatch(text):  # a wrong guess would be someone else's card
+        if _ONE_OR_TWO.fullmatch(text):  # a wrong guess would be someone else's card
             raise CardError(
                 f"Card {text!r} could be one integer or two. Write facility:number, or only digits."
             )

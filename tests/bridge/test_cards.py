@@ -25,8 +25,7 @@ def test_full_width_digits_are_digits():
     ("written", "cause"),
     [
         *[(text, "not a card number") for text in ("", "-5", "1:2:3", "0x1F", "1.2E+7", "12:", "9" * 5000)],
-        ("12,345", "one integer or two"),
-        ("12 345", "one integer or two"),
+        *((text, "one integer or two") for text in ("12,345", "12 345", "2 9", "2,9", "2, 9", "1234 5678")),
         ("1:65536", "number of card 1:65536"),
         ("65536:1", "facility of card 65536:1"),
         (2**32, "above 4294967295"),

@@ -2,11 +2,13 @@
 
 import io
 import json
+import re
 import zipfile
 from datetime import date, datetime, time
 
 import openpyxl
 import pytest
+from openpyxl.styles import Font
 
 from edge_vein.cli.main import main
 from edge_vein.directory.operations import imports
@@ -39,14 +41,33 @@ def listed(run):
     return columns
 
 
-def workbook(*sheets):
+def workbook(*sheets, merged="", hidden=(), calculated=False, **styles):
+    """Each style is for the cell A2 of the first sheet."""
     book = openpyxl.Workbook()
     for number, rows in enumerate(sheets):
         sheet = book.create_sheet() if number else book.active
         for row in rows:
             sheet.append(row)
+    for cells in merged.split():
+        book.active.merged_cells.add(cells)  # which keeps what they cover, as LibreOffice can
+    for number in hidden:
+        book.active.row_dimensions[number].hidden = True
+    for name, style in styles.items():
+        setattr(book.active["A2"], name, style)
+    book.calculation.fullCalcOnLoad = not calculated
     book.save(file := io.BytesIO())
     return file.getvalue()
+
+
+def with_result(book, cell):
+    """Its one formula, which is =A1, as a spreadsheet saves it."""
+    with zipfile.ZipFile(io.BytesIO(book)) as old, zipfile.ZipFile(file := io.BytesIO(), "w") as new:
+        for name in old.namelist():
+            new.writestr(name, re.sub(rb"><f>A1</f><v ?(/|></v)>", cell, old.read(name)))
+    return file.getvalue()
+
+
+FORMULA = [["name", "suspended"], ["ada", "=A1"]]
 
 
 def test_old_export_names_each_widening_and_needs_consent(run, load, listed):
@@ -110,7 +131,9 @@ def test_blank_role_demotes_only_with_consent(run, load, state):
     [
         ("name,schedule\nada,Mon-Fri 8:00-12:00 1:00-5:00", "Row 2: In the schedule, '1:00-5:00' may mean"),
         ("name,schedule\nada,Mon-Fri 09:00-05:00", "write 09:00-05:00+1"),
-        ("name;card\nada;2,9", "Row 2: Card '2,9' may be a decimal"),
+        ("name;card\nada;2,9", "Row 2: Card '2,9' could be one integer or two"),
+        ("name,card\nada,2 9", "Row 2: Card '2 9' could be one integer or two"),
+        ("id,name\n#N/A,ada", "In row 2, the cell under 'id' holds the error #N/A"),
         ("name,card\nada,4711000\nbo,1\ncy,4711000", "Row 4: Card 4711000 is also in row 2, for ada"),
         ("name,card\nada,0099", "Row 2: Card 0099 is also held by zed"),
         (
@@ -128,6 +151,25 @@ def test_blank_role_demotes_only_with_consent(run, load, state):
         (b"\xd0\xcf\x11\xe0", "Save it as .xlsx"),
         (workbook([["name", "card"], ["ada", time(12, 34)]]), "Row 2: '12:34:00' is not a card number"),
         (workbook([["name"], ["ada"]], [["name"], ["a leaver"]]), "More than one sheet"),
+        (workbook([["name"], ["ada"], ["a leaver"]], hidden=[3]), "Row 3 is hidden"),
+        (workbook([["name"], ["a leaver"]], font=Font(strike=True)), "'name' is struck through"),
+        (workbook([["card", "name"], [123456, "ada"]], number_format=r"00\-0000"), "format adds marks"),
+        (workbook([["name", "expires"], ["ada", 48213]]), "'48213' is not a date"),
+        (workbook([["name", "expires"], ["ada", time(17)]]), "is not a date"),
+        (workbook([["name"], ["#REF!"]]), "holds the error #REF!"),
+        (workbook(FORMULA, calculated=True), "'suspended' is a formula with no saved result"),
+        (with_result(workbook(FORMULA), b"><f>A1</f><v>0</v>"), "no saved result"),
+        (workbook([["name"], ["ada"], ["=A1"]]), "In row 3, the cell under 'name' is a formula"),
+        (
+            workbook([["name", "starts", "expires"], ["ada", date(2031, 2, 1)]], merged="B2:C2"),
+            "In row 2, the cell under 'expires' is merged",
+        ),
+        (
+            workbook([["name", "team"], ["Leavers"], ["ada"]], merged="A2:B2"),
+            "delete the row if it is a title",
+        ),
+        (workbook([["name", "card"], ["ada", 1], [None, 2]], merged="A2:A3"), "ada is also in row 2"),
+        (workbook([["name", "expires"], ["ada", None, "1.2.2031"]], merged="B1:C1"), "under no heading"),
     ],
     ids=lambda value: value[-24:] if isinstance(value, str) else "bytes",
 )
@@ -148,6 +190,10 @@ def test_doubt_is_named_and_nothing_is_imported(run, load, listed, text, cause):
         ",Headcount: 1",
         ",Gesamt: 1 Person",
         ",(1 row)",
+        "End",
+        ",END",
+        ",*** End of file ***",
+        "-----,-----",
     ],
 )
 def test_footer_is_no_person(load, listed, footer):
@@ -187,11 +233,41 @@ def test_workbook(load, listed):
         [None, "E2", "王芳", "12:1"],
         [None, "Total", 2],
     ]
-    assert load(workbook([["Notes on this file"]], rows))[0] == 0
+    assert "The sheet 'Sheet' has no column of names" in load(workbook([["Notes on this file"]], rows))[1]
     assert listed("external_id", "name", "card", "starts", "expires", "suspended") == [
         ("17", "Zoë Müller", "12:3456", "2030-01-02 09:00", "2031-02-01", "yes"),
         ("E2", "王芳", "12:1", "", "", "no"),
     ]
+
+
+LAST = date(2031, 2, 1)
+
+
+@pytest.mark.parametrize(
+    ("rows", "merged"),
+    [
+        ([["Name", "Expires"], ["ada", LAST], [], ["bo", date(2099, 1, 1)], ["Total: 2"]], "B2:B5"),
+        ([["Name", "Expires"], ["ada", LAST], [], ["bo", LAST], [], ["End"]], "A2:A3 B2:B3 A4:A5 A6:B6"),
+        ([["Staff"], ["Name", None, "Expires"], ["ada", None, LAST], ["bo"]], "A1:D1 A2:B2 A3:B3 C3:D4"),
+        ([["Name", "Access"], [None, "Starts", "Expires"], ["ada", None, LAST], ["bo"]], "A1:A2 B1:C1 C3:C4"),
+        ([["Name", "Expires"], [], ["ada", LAST], ["bo"]], "A1:A2 B1:B2 B3:B4 C1:XFD1048576"),
+    ],
+    ids=["down", "tall rows", "wide columns", "two rows of headings", "tall headings"],
+)
+def test_merged_cell_limits_every_row_that_it_covers(load, listed, rows, merged):
+    assert load(workbook(rows, merged=merged))[0] == 0
+    assert listed("name", "expires") == [("ada", "2031-02-01"), ("bo", "2031-02-01")]
+
+
+@pytest.mark.parametrize(("result", "suspended"), [(b"yes", "yes"), (b"", "no")])
+def test_formula_gives_its_saved_result(load, listed, result, suspended):
+    load(with_result(workbook(FORMULA, calculated=True), b' t="str"><f>A1</f><v>%s</v>' % result))
+    assert listed("suspended") == [(suspended,)]
+
+
+def test_last_instant_of_a_day_is_not_the_next_day(load, listed):
+    load(workbook([["name", "expires", "email"], ["ada", datetime(2031, 2, 1, 23, 59, 59, 997_000), "=A2"]]))
+    assert listed("expires") == [("2031-02-01 23:59",)]
 
 
 def test_workbook_that_unpacks_hugely_is_refused(load):

@@ -8,6 +8,7 @@ import time
 from collections import Counter
 from datetime import datetime, timedelta, timezone
 from itertools import cycle
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -202,6 +203,38 @@ def test_five_wrong_pins_withdraw_it_however_slowly_they_come(office, state, cap
         [*everything_in(state).values(), exported.getvalue(), (held + caplog.text).encode()]
     )
     assert not re.search(rb"\b(918273|564738)\b", everything) and office.person("cy").pin[:32] not in held
+
+
+def test_restarts_give_no_more_tries_at_a_pin(office, state):
+    for _ in range(5):
+        with office_at(state) as restarted:
+            assert not Door(restarted).give(CY[0], Pin("564738"))
+            restarted.controller.alarms.save()
+            until(lambda alarms=restarted.controller.alarms: 5 not in alarms.wrong_pins.values())
+    assert not office.person("cy").pin and b"$" not in (state / "alarms.json").read_bytes()
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_limits_pass_once_in_the_repeated_autumn_hour(recognizer, state, clock, monkeypatch, named):
+    """In Berlin, 02:30 comes at 00:30 and at 01:30 UTC."""
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "Asia/Tokyo" if named else "Europe/Berlin")
+        time.tzset()
+        with office_at(state, ZoneInfo("Europe/Berlin") if named else None) as office:
+            office.change_person("ada", {"expires": "2060-10-31 02:30"})
+            office.change_person("bo", {"starts": "2060-10-31 02:30"})
+            seen = []
+            for minutes in (29, 30, 61, 91):
+                clock.wall = datetime(2060, 10, 31, tzinfo=timezone.utc).timestamp() + 60 * minutes
+                people = [n for n in ("ada", "bo") if explain(office.person(n), office.controller).may_enter]
+                seen.append((f"{office.controller.clock.now():%H:%M %Z %z}", *people))
+    time.tzset()
+    assert seen == [
+        ("02:29 CEST +0200", "ada"),
+        ("02:30 CEST +0200", "bo"),
+        ("02:01 CET +0100", "bo"),
+        ("02:31 CET +0100", "bo"),
+    ]
 
 
 def test_commands_set_the_rules_and_say_which_decides(office, state, capsys):

@@ -1,7 +1,6 @@
 """Adds and changes people from a staff list. It lets no one in who was kept out, unless that is agreed to."""
 
 import hashlib
-import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -20,7 +19,6 @@ from edge_vein.errors import VeinError
 ANYTHING = "anything"  # as what is agreed to
 _DATES = ("expires", "starts", "consent_on")
 _KEPT_IF_BLANK = ("suspended", "external_id", "consent_on", "consent_to")
-_DECIMAL = re.compile(r"(0|[1-9][0-9]*),[0-9]{1,3}")
 
 
 @dataclass
@@ -85,10 +83,6 @@ def _apply(actor: Actor, change: Change, listed: staff_list.StaffList) -> set[st
 
 def _tidied(typed: dict[str, str], order: Order | None) -> dict[str, str]:
     details = {key: text for key, text in typed.items() if text or key not in _KEPT_IF_BLANK}
-    if _DECIMAL.fullmatch(card := details.get("card", "")):
-        raise VeinError(
-            f"Card {card!r} may be a decimal or one integer. Write facility:number, or only digits."
-        )
     return details | {
         key: spell_moment(*read_moment(details[key], order)) for key in _DATES if details.get(key)
     }
