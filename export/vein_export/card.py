@@ -1,44 +1,40 @@
 """The model card: what a bundle is, what it has seen, and how well it did."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
-from edge_vein.evaluation.figures import figures
-from edge_vein.evaluation.report import summary
-from edge_vein.evaluation.trial import Trial
 from edge_vein.inference.bundle import Manifest
 from vein_export.precision import Quantised
 from vein_models.bundles import table
-from vein_models.methods import METHODS
-from vein_models.run import Recipe
+
+NOT_KNOWN = "not known"
 
 
-def model_card(recipe: Recipe, manifest: Manifest, quantised: Quantised, trials: Sequence[Trial]) -> str:
-    facts = {
-        "Size": f"{recipe.size}, {len(quantised.model) / 1e6:.2f} MB",
-        "Variant": recipe.variant or "none",
+def model_card(
+    manifest: Manifest, about: str, facts: Mapping[str, str], quantised: Quantised, measured: str
+) -> str:
+    rows = {
+        **facts,
+        "File": f"{len(quantised.model) / 1e6:.2f} MB",
         "Modalities": ", ".join(manifest.modalities),
         "Preprocessing, template": f"{manifest.preprocessing}, {manifest.template}",
         "Layers in INT8, in floating point": f"{len(quantised.int8_layers)}, {len(quantised.float_layers)}",
-        "Worst drift from torch": f"{manifest.parity['int8_error']:.1%}",
+        "Worst drift from floating point": f"{manifest.parity['int8_error']:.1%}",
     }
-    measured = {
-        trial.dataset.name: summary(figures(trial, manifest.calibration_for(trial.dataset.sensor.modality)))
-        for trial in trials
-    }
-    return f"""# {recipe.method}
+    unseen = " that training did not see" * (manifest.trained_on != NOT_KNOWN)
+    return f"""# {manifest.method}
 
-{METHODS[recipe.method].about}
+{about}
 
 Trained on: {manifest.trained_on}.
 
-{table("Network", {"": facts})}
+{table("Network", {"": rows})}
 
 ## Calibration
 
-It was calibrated on {manifest.calibration.identities} identities that training did not see.
+It was calibrated on {manifest.calibration.identities} identities{unseen}.
 The thresholds were fitted to these same identities, so expect more errors on others.
 
-{table("Measured in INT8", measured)}
+{measured}
 
 ## Limits
 

@@ -1,54 +1,66 @@
-"""From a finished run to a checked, calibrated bundle."""
+"""From a network in floating point to a checked, calibrated bundle."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+
+import numpy as np
 
 from edge_vein.capture.dataset import Dataset
 from edge_vein.evaluation.calibrate import calibrate, calibrate_by_modality
+from edge_vein.evaluation.figures import figures
+from edge_vein.evaluation.report import summary
 from edge_vein.evaluation.trial import run_trial
 from edge_vein.imaging.region import PREPROCESSING
 from edge_vein.inference.bundle import MATCHER, Manifest
 from edge_vein.inference.network import Network
 from vein_export.card import model_card
-from vein_export.convert import to_onnx
-from vein_export.parity import check_parity
+from vein_export.parity import INT8_LIMIT, checked_drift
 from vein_export.precision import quantise
 from vein_export.references import reference_inputs
-from vein_models.bundles import check_destination, write_bundle
-from vein_models.data import sample, split
-from vein_models.lineage import trained_on, unseen
-from vein_models.methods import METHODS
-from vein_models.run import Run
-from vein_models.train import finished_describer
+from vein_models.bundles import table, write_bundle
 
 
-def export(run: Run, bundle: Path, calibration_sets: Sequence[Dataset] = ()) -> Manifest:
-    """A modality that `calibration_sets` lack is calibrated on the identities that training kept back."""
-    check_destination(bundle)
-    recipe = run.recipe
-    describer = finished_describer(run, recipe)
-    trained, kept_back = zip(*map(split, recipe.folders), strict=True)
-    covered = {dataset.sensor.modality for dataset in calibration_sets}
-    uncovered = [dataset for dataset in kept_back if dataset.sensor.modality not in covered]
-    strangers = [unseen(dataset, recipe) for dataset in (*calibration_sets, *uncovered)]
-    examples, others = sample(trained, describer.reads), sample(kept_back, describer.reads)
-    fp32 = to_onnx(describer, examples[0])
-    quantised = quantise(fp32, examples, others)
-    parity = check_parity(describer, fp32, quantised.model, others)
-    runtime = Network(quantised.model)
-    trials = [run_trial(dataset, runtime) for dataset in strangers]
+@dataclass(frozen=True)
+class Source:
+    """A training run, or someone's own network."""
+
+    method: str
+    about: str
+    trained_on: str
+    facts: Mapping[str, str]  # for the card
+    fp32: bytes  # with the input and output that a door expects
+    fp32_error: float
+    examples: Sequence[np.ndarray]  # pictures that set the ranges of INT8
+    others: Sequence[np.ndarray]  # pictures that measure its drift
+    calibration_sets: Sequence[Dataset]
+
+
+def export(source: Source, bundle: Path) -> tuple[Manifest, str]:
+    """Also returns a table of the bundle's figures on the calibration sets."""
+    quantised = quantise(source.fp32, source.examples, source.others)
+    runtime, truth = Network(quantised.model), list(map(Network(source.fp32).describe, source.others))
+    int8_error = checked_drift("int8_error", map(runtime.describe, source.others), truth, INT8_LIMIT)
+    trials = [run_trial(dataset, runtime) for dataset in source.calibration_sets]
     manifest = Manifest(
-        method=recipe.method,
-        modalities=sorted({dataset.sensor.modality for dataset in strangers}),
+        method=source.method,
+        modalities=sorted({dataset.sensor.modality for dataset in source.calibration_sets}),
         preprocessing=PREPROCESSING,
-        template=METHODS[recipe.method].template,
+        template="grid" if truth[0].ndim == 3 else "vector",
         matcher=MATCHER,
         calibration=calibrate(trials),
         calibration_by_modality=calibrate_by_modality(trials),
-        trained_on=trained_on(recipe),
-        parity=parity,
+        trained_on=source.trained_on,
+        parity={"fp32_error": source.fp32_error, "int8_error": int8_error},
         sha256={},
     )
-    card = model_card(recipe, manifest, quantised, trials)
-    write_bundle(bundle, manifest, quantised.model, reference_inputs(describer.reads), card)
-    return manifest
+    columns = {
+        trial.dataset.name: summary(figures(trial, manifest.calibration_for(trial.dataset.sensor.modality)))
+        for trial in trials
+    }
+    measured = table("Measured in INT8", columns)
+    card = model_card(manifest, source.about, source.facts, quantised, measured)
+    write_bundle(
+        bundle, manifest, quantised.model, reference_inputs(runtime.reads, manifest.modalities), card
+    )
+    return manifest, measured

@@ -56,7 +56,7 @@ def _add_run_arguments(add: Callable[..., object]) -> None:
 
 
 def _train(arguments: argparse.Namespace) -> None:
-    require_workstation()
+    require_workstation("torch")
     from vein_models import recipes, workers
     from vein_models.train import train
 
@@ -66,7 +66,7 @@ def _train(arguments: argparse.Namespace) -> None:
 
 
 def _fine_tune(arguments: argparse.Namespace) -> None:
-    require_workstation()
+    require_workstation("torch")
     from vein_models import recipes
     from vein_models.new_sensor.fine_tune import fine_tune
 
@@ -80,6 +80,9 @@ def _adapt(arguments: argparse.Namespace) -> None:
     adapt(arguments.bundle, arguments.folder, arguments.out, arguments.check_on)
 
 
-def require_workstation() -> None:
-    if not (find_spec("torch") and find_spec("onnx")):
-        raise VeinError("This needs torch and onnx. In the checkout, run: pip install '.[workstation]'")
+def require_workstation(*modules: str) -> None:
+    if missing := [name for name in ("onnx", *modules) if not find_spec(name)]:
+        raise VeinError(
+            f"This needs {' and '.join(missing)}. Install Edge Vein with its workstation extra, as in: "
+            "pip install '.[workstation]'"
+        )

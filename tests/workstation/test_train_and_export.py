@@ -13,11 +13,10 @@ from edge_vein.inference.network import Network
 from edge_vein.inference.reference import Reference
 from edge_vein.terminal.virtual_door import CONFIG
 from fake_gpu import FakeGpu
-from vein_export import precision
+from vein_export import precision, runs
 from vein_export.cli import main as vein_export
 from vein_export.convert import to_onnx
 from vein_export.int8 import to_int8
-from vein_export.parity import check_parity
 from vein_export.references import reference_inputs
 from vein_models import loop
 from vein_models.checkpoint import Checkpoint
@@ -60,13 +59,12 @@ def test_export_writes_references_that_owe_nothing_to_the_run_and_can_build_engi
         vein_export([str(run), "--out", str(tmp_path / "bundle"), "--engine", str(tmp_path / "cache")]) == 0
     )
     assert gpu.builds == 1 and len(list((tmp_path / "cache").glob("72x160-*.engine"))) == 1
-    inputs = reference_inputs(METHODS["veincode"].reads)
-    for shape, synthetic in dict(zip(REGION_SHAPES.values(), inputs, strict=True)).items():
-        new = Bundle.load(tmp_path / "bundle").reference(shape)
-        np.testing.assert_array_equal(new.flat, synthetic)
-        shipped = Reference(synthetic, Network(Bundle.load().files[NETWORK]).describe(synthetic))
-        with pytest.raises(VeinError, match="from the bundle's reference"):
-            shipped.check(new.descriptors)
+    (synthetic,) = reference_inputs(METHODS["veincode"].reads, ["finger"])
+    new = Bundle.load(tmp_path / "bundle").reference(REGION_SHAPES["finger"])
+    np.testing.assert_array_equal(new.flat, synthetic)
+    shipped = Reference(synthetic, Network(Bundle.load().files[NETWORK]).describe(synthetic))
+    with pytest.raises(VeinError, match="from the bundle's reference"):
+        shipped.check(new.descriptors)
 
 
 def test_interrupted_run_resumes_to_the_same_weights(run, finger_folder, tmp_path, monkeypatch, capsys):
@@ -100,11 +98,11 @@ def test_export_refuses_int8_that_drifts(run, tmp_path, monkeypatch, capsys):
     assert "int8_error" in capsys.readouterr().err and not (tmp_path / "bundle").exists()
 
 
-def test_parity_notices_another_network():
-    example = np.random.default_rng(0).standard_normal((72, 160), np.float32)
-    other = to_onnx(TorchDescriber(build_network(), "flat"), example)
-    with pytest.raises(VeinError, match="fp32_error"):
-        check_parity(TorchDescriber(build_network(), "flat"), other, other, [example])
+def test_parity_notices_another_network(run, tmp_path, monkeypatch, capsys):
+    other = TorchDescriber(build_network(), "unstreaked")
+    monkeypatch.setattr(runs, "to_onnx", lambda _, example: to_onnx(other, example))
+    assert vein_export([str(run), "--out", str(tmp_path / "bundle")]) == 2
+    assert "fp32_error" in capsys.readouterr().err
 
 
 def test_loss_prefers_codes_that_are_stable_and_unlike_others():
