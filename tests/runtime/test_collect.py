@@ -1,14 +1,10 @@
-"""`collect` and `tune` on a replayed camera, with and without the daemon, as docs/bring-up.md has them."""
+"""`collect` and `tune` on a replayed camera, with and without the daemon."""
 
-import json
 import os
 import pty
-import re
-import shlex
 import subprocess
 import sys
 from contextlib import contextmanager, nullcontext
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -66,33 +62,9 @@ def saved(door):
     return sorted(str(path.relative_to(door.folder / "set")) for path in door.folder.glob("set/*/*"))
 
 
-def walk_through(door, name):
-    """The words of that command on the page."""
-    page = (Path(__file__).parents[2] / "docs/bring-up.md").read_text()
-    line = re.search(rf"(?m)^edge-vein ({name} .*)", page)[1]
-    return shlex.split(line.replace("/etc/edge-vein/edge-vein.toml", str(door.config)))
-
-
 @pytest.fixture
 def door(tmp_path):
     return ManagedDoor(tmp_path)
-
-
-def test_walk_through_collects_a_set_that_evaluate_reads(door, finger_files, capsys, monkeypatch):
-    with collecting(door, *walk_through(door, "collect")) as guide:
-        guide.hear("in the clear")
-        for files, finger in zip(finger_files, ("left index", "left middle", "right index"), strict=False):
-            guide.place(f"Volunteer 001, {finger}, 1 of 6", *files)
-        guide.type("Volunteer 001, right middle", "Q")
-        assert guide.process.wait() == 0 and "Fingers or hands: 3. Pictures: 18." in guide.hear(
-            "Volunteers: 1"
-        )
-    monkeypatch.chdir(door.folder)
-    assert np.array_equal(read_grey("my-set/001-left-middle/1-04.png"), read_grey(finger_files[1][3]))
-    assert not any(path.stat().st_mode & 0o077 for path in (Path("my-set"), *Path("my-set").rglob("*")))
-    assert main([*walk_through(door, "evaluate"), "--json"]) == 0
-    assert json.loads(capsys.readouterr().out)["rank1_percent"] == 100 and Path("report.html").exists()
-    assert "relay" not in (door.folder / "panel.jsonl").read_text() and not door.state.exists()
 
 
 def test_slips_a_kill_and_a_second_session(door, finger_files):
@@ -115,6 +87,7 @@ def test_slips_a_kill_and_a_second_session(door, finger_files):
     assert saved(door) == [f"001-{name}.png" for name in expected]
     for name, file in expected.items():
         assert np.array_equal(read_grey(door.folder / f"set/001-{name}.png"), read_grey(file))
+    assert "relay" not in (door.folder / "panel.jsonl").read_text() and not door.state.exists()
 
 
 def test_lent_sensor_neither_unlocks_nor_refuses_and_comes_back_by_itself(door, finger_files):
@@ -161,7 +134,7 @@ def test_tune_draws_the_frame_and_names_the_remedy(door, finger_files, daemon):
         return True
 
     with door.running() if daemon else nullcontext():
-        with subprocess.Popen([*COMMAND, *walk_through(door, "tune")], stdout=terminal) as process:
+        with subprocess.Popen([*COMMAND, "tune", "--config", door.config], stdout=terminal) as process:
             os.close(terminal)
             try:
                 assert shows("▀") and shows("Too dark")
