@@ -6,7 +6,7 @@ from flask import Blueprint, abort, request
 from flask.typing import ResponseReturnValue
 
 from edge_vein.api.requests import actor, flag, texts
-from edge_vein.site import operations
+from edge_vein.site import joining, operations
 from edge_vein.site.invitation import Invitation
 
 routes = Blueprint("site", __name__)
@@ -15,7 +15,7 @@ routes = Blueprint("site", __name__)
 @routes.post("/site")
 def create() -> ResponseReturnValue:
     given = texts()
-    return asdict(operations.create(actor(), given.get("door", ""), given.get("database", ""), flag("again")))
+    return asdict(joining.create(actor(), given.get("door", ""), given.get("database", ""), flag("again")))
 
 
 @routes.post("/site/invitations")
@@ -31,7 +31,7 @@ def invite() -> ResponseReturnValue:
 
 @routes.post("/site/join")
 def join() -> ResponseReturnValue:
-    return asdict(operations.join(actor(), Invitation.read(request.get_data())))
+    return asdict(joining.join(actor(), Invitation.read(request.get_data())))
 
 
 @routes.get("/site/doors")

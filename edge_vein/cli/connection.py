@@ -55,7 +55,7 @@ def _in_step_with_site(controller: "Controller") -> Iterator[None]:
     def caught_up() -> bool:
         if not (site := controller.opened and controller.opened.site):
             return False
-        from edge_vein.site.operations import catch_up
+        from edge_vein.site.catching_up import catch_up
 
         try:
             catch_up(controller)

@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 from edge_vein.console import forms
 from edge_vein.console.guard import actor, controller
 from edge_vein.errors import SiteError, VeinError
-from edge_vein.site import invitation, operations, reports
+from edge_vein.site import invitation, joining, operations, reports
 
 pages = Blueprint("site", __name__)
 
@@ -27,14 +27,14 @@ def doors() -> str:
 
 @pages.post("/doors/create")
 def create() -> ResponseReturnValue:
-    made = operations.create(actor(), request.form["door"], request.form["database"])
+    made = joining.create(actor(), request.form["door"], request.form["database"])
     return forms.done(f"{made.door} is the first door of the site.")
 
 
 @pages.post("/doors/join")
 def join() -> ResponseReturnValue:
     data = request.files["file"].stream.read(invitation.LONGEST)
-    joined = operations.join(actor(), invitation.Invitation.read(data))
+    joined = joining.join(actor(), invitation.Invitation.read(data))
     return forms.done(" ".join([f"This is now the door {joined.door}.", *joined.notes]))
 
 

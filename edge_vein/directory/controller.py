@@ -76,6 +76,8 @@ class Controller:
         self.loan: Loan | None = None  # the latest
         self.door_open: bool | None = None  # None without a door contact
         self.cut_off: Callable[[], bool] = lambda: False  # from its site, so that only administrators enter
+        self.sensor_idle = threading.Event()  # long work in the background waits for it
+        self.sensor_idle.set()
         self.lock = threading.RLock()  # held by whatever changes or replaces the directory
         self._faults: dict[str, str] = {}
 

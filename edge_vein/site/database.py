@@ -1,26 +1,22 @@
-"""A connection to the site's PostgreSQL, on which nothing waits for long. Only this file uses the driver."""
+"""A connection to the site's PostgreSQL, on which nothing waits for long."""
 
+import math
 import os
 import socket
 import ssl
 import tempfile
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from ipaddress import ip_address
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
-
 from edge_vein.errors import SiteError, VeinError
-from edge_vein.settings import read_text
+from edge_vein.site.address import Address, driver
 
 PATIENCE_SECONDS = 4
 _OLDEST_SERVER = 140000
-_URL_PARTS = {"host", "port", "dbname", "user", "password", "sslmode", "sslrootcert"}
-_EXAMPLE = "postgresql://USER:PASSWORD@HOST/DATABASE"
 # A door that is cut off while it holds the counter must lose it before the others give up waiting.
 HOLD_SECONDS = 5
 _SESSION = {
@@ -32,53 +28,16 @@ _SESSION = {
     "tcp_user_timeout": f"{HOLD_SECONDS}s",
     "log_parameter_max_length_on_error": "0",
 }
-
-
-class Address(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-    host: str = ""  # a name, an address or a socket's folder
-    port: str = ""
-    dbname: str = ""
-    user: str = ""
-    password: str = Field(default="", repr=False)
-    authority: str = ""  # the PEM certificates that vouch for the server. Empty for the system's.
-
-    @classmethod
-    def of(cls, url: str) -> "Address":
-        psycopg = _driver()
-        try:
-            parts = psycopg.conninfo.conninfo_to_dict(url.strip())
-        except (psycopg.Error, ValueError):  # its message could hold the password
-            raise VeinError(f"That is not a database's URL. Write it as in {_EXAMPLE}") from None
-        if unknown := parts.keys() - _URL_PARTS:
-            raise VeinError(f"The URL cannot set {min(unknown)}. It may set {', '.join(sorted(_URL_PARTS))}.")
-        mode, file = parts.pop("sslmode", "verify-full"), parts.pop("sslrootcert", "system")
-        address = cls(**parts, authority="" if file == "system" else _certificates(file))
-        if not (address.host and address.dbname):
-            raise VeinError(f"The URL must name the host and the database, as in {_EXAMPLE}")
-        if mode != "verify-full" and not address.is_local:
-            raise VeinError(
-                "Doors check the server's certificate anywhere but on loopback. Leave sslmode out, and "
-                "name the certificate's authority with ?sslrootcert=FILE."
-            )
-        return address
-
-    @property
-    def is_local(self) -> bool:
-        with suppress(ValueError):
-            return ip_address(self.host).is_loopback
-        return self.host == "localhost" or (self.host.startswith("/") and "," not in self.host)
-
-    def as_role(self, user: str, password: str) -> "Address":
-        return self.model_copy(update={"user": user, "password": password})
+# A reader holds up no one, so it may take longer.
+_BEGIN_READING = """BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
+SET LOCAL idle_in_transaction_session_timeout = '60s'"""
 
 
 class Database:
     """For one thread. After a SiteError, close it and connect again."""
 
     def __init__(self, address: Address) -> None:
-        self._psycopg = psycopg = _driver()
+        self._psycopg = psycopg = driver()
         self.notified = False
         given = address.model_dump(exclude={"authority"}, exclude_defaults=True)
         with ExitStack() as connecting, self._explained():
@@ -94,11 +53,14 @@ class Database:
             )
         self._socket = socket.socket(fileno=os.dup(self._link.fileno()))
         self._link.add_notify_handler(lambda _: setattr(self, "notified", True))
+        self._deadline, self._hung_up, self._closed = math.inf, False, threading.Event()
+        threading.Thread(target=self._hang_up_when_overdue, daemon=True).start()
 
     def __enter__(self) -> "Database":
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._closed.set()
         self._link.close()
         self._socket.close()
 
@@ -106,20 +68,17 @@ class Database:
         return self._socket.fileno()
 
     def rows(self, query: str, *values: object, extra_seconds: float = 0) -> list[Any]:
-        """The driver has no timeout for a server that hangs, so a timer ends the connection."""
-        timer = threading.Timer(PATIENCE_SECONDS + extra_seconds, self._hang_up)
-        timer.daemon = True
-        timer.start()
+        self._deadline = time.monotonic() + PATIENCE_SECONDS + extra_seconds
         try:
             with self._explained():
                 cursor = self._link.execute(query, values or None, binary=bool(values))
                 return cursor.fetchall() if cursor.description else []
         except SiteError:
-            if timer.finished.is_set():
+            if self._hung_up:
                 raise SiteError("The site's database does not answer.") from None
             raise
         finally:
-            timer.cancel()
+            self._deadline = math.inf
 
     def value(self, query: str, *values: object) -> Any:
         return next((row[0] for row in self.rows(query, *values)), None)
@@ -127,10 +86,8 @@ class Database:
     @contextmanager
     def transaction(self, *, reading: bool = False) -> Iterator[None]:
         """One that only reads sees a single moment."""
-        self.rows("BEGIN ISOLATION LEVEL " + ("REPEATABLE READ READ ONLY" if reading else "READ COMMITTED"))
+        self.rows(_BEGIN_READING if reading else "BEGIN ISOLATION LEVEL READ COMMITTED")
         try:
-            if reading:  # it holds up no one
-                self.rows("SET LOCAL idle_in_transaction_session_timeout = '60s'")
             yield
         except BaseException:
             with suppress(SiteError):
@@ -160,7 +117,12 @@ class Database:
         script = Path(__file__).with_name("schema.sql").read_text()
         self.rows(script.format(doors=doors_role, doors_name=f"'{doors_role}'"), extra_seconds=30)
 
-    def _hang_up(self) -> None:
+    def _hang_up_when_overdue(self) -> None:
+        """The driver has no timeout for a server that hangs."""
+        while (left := self._deadline - time.monotonic()) > 0:
+            if self._closed.wait(min(left, PATIENCE_SECONDS)):  # no later query is due sooner
+                return
+        self._hung_up = True
         with suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)
 
@@ -188,25 +150,3 @@ def _tls(address: Address) -> Iterator[dict[str, str]]:
     else:
         paths = ssl.get_default_verify_paths()
         yield {"sslmode": "verify-full", "sslrootcert": paths.cafile or paths.openssl_cafile}
-
-
-def _certificates(file: str) -> str:
-    """Without any private key that the file holds, since every door gets a copy."""
-    from cryptography.hazmat.primitives.serialization import Encoding
-    from cryptography.x509 import load_pem_x509_certificates
-
-    try:
-        found = load_pem_x509_certificates(read_text(file).encode())
-    except ValueError:
-        raise VeinError(f"{file} holds no certificate in PEM format.") from None
-    return "".join(each.public_bytes(Encoding.PEM).decode() for each in found)
-
-
-def _driver() -> ModuleType:
-    try:
-        import psycopg
-    except ImportError:
-        raise SiteError(
-            "A site needs its database driver. Install Edge Vein with the extra `site`."
-        ) from None
-    return psycopg

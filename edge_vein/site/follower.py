@@ -17,7 +17,7 @@ from edge_vein.site.member import Member
 from edge_vein.site.replica import Replica
 
 _POLL_SECONDS = 1  # a notification only wakes a door sooner
-_SAVE_SECONDS = 60
+_UPKEEP_SECONDS = 60
 _LACKING_RETRY_SECONDS = 2
 _STOP_SECONDS = 1
 log = logging.getLogger("edge-vein")
@@ -113,9 +113,8 @@ class _Follower:
             with suppress(VeinError, OSError):  # the other thread reports the database's trouble
                 if wanted := directory.awaiting_frames():
                     left(len(wanted))
-                    matcher = directory.matcher if self._controller.running else None
-                    replica.lacking = intake.take_in(replica.member, wanted, matcher, left)
-                    left(len(replica.lacking))
+                    daemon = self._controller if self._controller.running else None
+                    replica.lacking = intake.take_in(replica.member, wanted, daemon, left)
                     if len(replica.lacking) < len(wanted):
                         self.wake()
                 else:
@@ -142,7 +141,7 @@ class _Follower:
     def _while_connected(self, replica: Replica) -> None:
         with replica.member.connect() as database:
             database.rows(f"LISTEN {ledger.CHANNEL}")
-            next_records, next_save, seen = 0.0, 0.0, None
+            next_records, next_upkeep, seen = 0.0, 0.0, None
             while not self._stopped.is_set() and replica is self.replica:
                 database.notified = False
                 self._wake.read(8)
@@ -160,9 +159,10 @@ class _Follower:
                 if time.monotonic() >= next_records:
                     moved = replica.exchange_records(database)
                     busy, next_records = busy or moved, time.monotonic() + _POLL_SECONDS * (not moved)
-                if time.monotonic() >= next_save:
+                if time.monotonic() >= next_upkeep:
                     replica.save_bookmarks()
-                    next_save = time.monotonic() + _SAVE_SECONDS
+                    replica.shorten_history(database)
+                    next_upkeep = time.monotonic() + _UPKEEP_SECONDS
                 if not (busy or database.notified):
                     select.select([database.fileno(), self._wake.fileno()], [], [], _POLL_SECONDS)
 

@@ -10,6 +10,7 @@ from edge_vein.site.keys import cipher_of, unsealed
 from edge_vein.storage.store import Capture
 
 _BYTES_A_SECOND = 100_000  # the slowest link that is waited for
+Fetched = dict[str, list[Capture]]  # by credential
 
 
 def send(database: Database, captures: Sequence[tuple[Credential, Sequence[Capture]]]) -> None:
@@ -27,7 +28,7 @@ def send(database: Database, captures: Sequence[tuple[Credential, Sequence[Captu
         )
 
 
-def fetch(database: Database, credentials: Sequence[Credential]) -> dict[str, list[Capture]]:
+def fetch(database: Database, credentials: Sequence[Credential]) -> Fetched:
     """Those that are there, and are what their credentials vouch for."""
     wanted, query = {each.id: each for each in credentials}, "SELECT * FROM frames WHERE credential = ANY(%s)"
     rows = database.rows(query, list(wanted), extra_seconds=len(wanted))

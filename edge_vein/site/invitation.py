@@ -3,7 +3,7 @@
 from pydantic import BaseModel, Field, ValidationError
 
 from edge_vein.errors import VeinError
-from edge_vein.site.database import Address
+from edge_vein.site.address import Address
 from edge_vein.site.ledger import Position
 
 LONGEST = 200_000  # bytes

@@ -16,6 +16,7 @@ FORMAT = 1
 CHANNEL = "edge_vein"
 ALTERED = "Something in the site's database was altered or deleted."
 LATER_RELEASE = "A later release has made a change that this one cannot follow. Upgrade this door."
+SPARE_CHANGES = 1000  # kept beyond one for each document, so that a small site is seldom written anew
 _ROWS_A_SECOND = 200  # the slowest link that is waited for
 
 
@@ -78,6 +79,13 @@ def read(database: Database, ring: KeyRing, since: Position) -> Update:
     if expected:
         update.flaw = ALTERED
     return update
+
+
+def has_long_history(database: Database, documents: int) -> bool:
+    """Unless a later release has added kinds of document, which this one could not write anew."""
+    changes = database.value("SELECT max(revision) - min(revision) FROM changes") or 0
+    unknown = "SELECT 1 FROM documents WHERE kind != ALL(%s) LIMIT 1"
+    return changes > SPARE_CHANGES + documents and not database.rows(unknown, list(KINDS))
 
 
 def take_counter(database: Database, rows: int) -> None:

@@ -8,21 +8,23 @@ from pydantic import BaseModel, Field
 
 from edge_vein.directory import history
 from edge_vein.directory.change import Change
-from edge_vein.directory.documents import KINDS, Credential, Document, Door, Person, Tombstone
-from edge_vein.directory.snapshot import Snapshot
-from edge_vein.errors import EnrollmentError, SiteError, VeinError
+from edge_vein.directory.documents import KINDS, Credential, Document, Door, Tombstone
+from edge_vein.errors import SiteError, VeinError
 from edge_vein.site import frames, ledger
-from edge_vein.site.database import Address, Database, Unconfirmed
+from edge_vein.site.address import Address
+from edge_vein.site.database import Database, Unconfirmed
+from edge_vein.site.doors import active_doors
 from edge_vein.site.keys import KeyRing
 from edge_vein.site.ledger import Position, Update
 from edge_vein.site.merge import Merged, everything, merge
+from edge_vein.site.recheck import check_again, compare_fingers
 from edge_vein.storage.store import MEMBERSHIP, Capture
 
 if TYPE_CHECKING:
+    from edge_vein.directory.controller import Actor
     from edge_vein.directory.directory import Directory
 
 _PROGRESS = "progress in the site"
-_MOST_UNCOMPARED = 32  # fingers that an enrolment fetches from the database, to compare itself with
 
 
 class Membership(BaseModel):
@@ -70,10 +72,10 @@ class Member:
 
     def catch_up(self) -> None:
         """For a program that has the store open, perhaps with no daemon. It goes on if out of touch."""
-        from edge_vein.site.operations import exchange
+        from edge_vein.site.catching_up import catch_up_on_people
 
         with suppress(VeinError):
-            exchange(self)
+            catch_up_on_people(self)
 
     def share(self, change: Change) -> None:
         """Runs before the store commits. What may widen access must be in the database first."""
@@ -89,6 +91,13 @@ class Member:
         progress.outbox |= self.directory.unsaved.keys()
         self.save(progress)
         self.wake()
+
+    def read(self, database: Database, membership: Membership, since: Position) -> tuple[Membership, Update]:
+        """Also returns the membership under whose key it was read."""
+        update = ledger.read(database, KeyRing(membership.keys), since)
+        if update.void and (renewed := self.renewed(database, membership)) != membership:
+            return renewed, ledger.read(database, KeyRing(renewed.keys), since)
+        return membership, update
 
     def renewed(self, database: Database, membership: Membership) -> Membership:
         """With the key that the database is under, if that is a new one."""
@@ -139,15 +148,15 @@ class Member:
         try:
             with Database(membership.address) as database, database.transaction():
                 ledger.take_counter(database, len(own))
-                ring = KeyRing(self.renewed(database, membership).keys)
-                update = ledger.read(database, ring, since)
+                renewed, update = self.read(database, membership, since)
+                ring = KeyRing(renewed.keys)
                 if update.flaw:
                     raise SiteError(update.flaw)
                 merged = merge(change.after, update, door)
                 if update.documents:
-                    _check_again(change, merge(change.before, update, door).after, merged)
+                    check_again(change, merge(change.before, update, door).after, merged)
                 if change.captures:
-                    self._compare_fingers(database, change, merged.after)
+                    compare_fingers(self.directory, database, change, merged.after)
                 if revoking := any(_revokes(change.before.get(id), new) for id, new in own.items()):
                     database.rows("SELECT withdraw(NULL)")  # an invitation holds the key that is ending
                     ring = ring.extended()
@@ -165,31 +174,15 @@ class Member:
             self.save(membership.model_copy(update={"keys": ring.keys}))
         return since if update.void else position
 
-    def _compare_fingers(self, database: Database, change: Change, site: Snapshot) -> None:
-        """With those that other doors have enrolled, and this one has not yet encoded."""
-        matcher = self.directory.matcher
-        known = {*matcher.gallery.block_of, *matcher.unusable, *change.captures}
-        others = [each for id, each in site.credentials.items() if id not in known and matcher.reads(each)]
-        if len(others) > _MOST_UNCOMPARED:
-            raise EnrollmentError(
-                f"This door has {len(others):,} enrolments still to take in. Try again after that."
-            )
-        if others:
-            from edge_vein.site.encoding import same_among
-
-            fetched = frames.fetch(database, others)
-            candidates = [(each, fetched[each.id]) for each in others if each.id in fetched]
-            for id in same_among(matcher, self.directory.store, change, candidates):
-                part = site.credentials[id].kind
-                raise EnrollmentError(f"That {part} is already enrolled, as {site.name(id)}.")
-
     def _local(self, name: str) -> bytes:
         with self.directory.lock, self.directory.store.transaction():
             return self.directory.store.local(name) or b"{}"
 
 
-def active_doors(snapshot: Snapshot) -> list[Door]:
-    return sorted((door for door in snapshot.every(Door).values() if door.role), key=lambda door: door.name)
+def member_of(actor: "Actor") -> Member:
+    if not isinstance(member := actor.directory.site, Member):
+        raise VeinError("This door is in no site. Start one with `site create`, or use `site join`.")
+    return member
 
 
 def _revokes(old: Document | None, new: Document) -> bool:
@@ -204,21 +197,3 @@ def _is_harmless(old: Document | None, new: Document) -> bool:
         noted = old.but(same_as=new.same_as, revision=new.revision, history=new.history)
         return noted == new and bool(new.same_as or not old.same_as)
     return isinstance(old, Tombstone) and isinstance(new, Tombstone)
-
-
-def _check_again(change: Change, site: Snapshot, merged: Merged) -> None:
-    """The change was made on a copy that lacked the latest from other doors."""
-    rebased = Change(site)
-    for id, own in change.own().items():
-        new = merged.after.get(id) or own
-        taken = not isinstance(new, Person | Credential | Tombstone | Door) and any(
-            other.id in merged.taken and other.id != id
-            for key in new.index_keys()
-            for other in site.having(type(new), *key)
-        )
-        if taken or id in merged.conflicts or type(new) is not type(own):
-            raise VeinError(
-                "Another door changed the same thing a moment ago, so nothing was changed here. Look again."
-            )
-        rebased.put(new)
-    rebased.check()

@@ -4,19 +4,20 @@ import json
 import logging
 import time
 from contextlib import suppress
+from dataclasses import replace
 from importlib.metadata import version
 
 from edge_vein.directory.controller import Controller
 from edge_vein.directory.documents import Door
 from edge_vein.directory.operations import alarms
-from edge_vein.errors import SiteError, VeinError
+from edge_vein.errors import SiteError, StoreError, VeinError
 from edge_vein.records.record import Kind, Record
 from edge_vein.site import frames, ledger, records, reports
 from edge_vein.site.database import Database
 from edge_vein.site.keys import KeyRing
 from edge_vein.site.ledger import Position, Update
-from edge_vein.site.member import Member
-from edge_vein.site.merge import Merged, merge
+from edge_vein.site.member import Member, Membership
+from edge_vein.site.merge import Merged, everything, merge
 from edge_vein.site.records import Fetched, Sent
 from edge_vein.storage.files import hand_over, written_whole
 
@@ -104,20 +105,14 @@ class Replica:
                 frames.send(database, self.member.captures(credentials))
 
     def repair(self, database: Database, only_at: Position | None = None) -> None:
-        """Writes the database anew from this door's copy. Each other door then adds what that lacks."""
-        membership, since = self.member.membership(), self.member.progress().position
-        snapshot = self.directory.current()
-        with database.transaction():
-            ledger.take_counter(database, len(snapshot.people) + len(snapshot.credentials))
-            with suppress(SiteError):
-                membership = self.member.renewed(database, membership)
-            update = ledger.read(database, ring := KeyRing(membership.keys), since)
-            if update.flaw == ledger.LATER_RELEASE:
-                raise SiteError(update.flaw)
-            if only_at in (None, update.position):
-                merged = merge(snapshot, update, self.directory.store.door)
-                self.member.publish(database, ring, since, update, merged, (), anew=True)
-                self._record(Kind.SITE, "its database was written anew from this door")
+        """Each other door then adds what this one's copy lacks."""
+        if self._write_anew(database, only_at):
+            self._record(Kind.SITE, "its database was written anew from this door")
+
+    def shorten_history(self, database: Database) -> None:
+        """Each change vouches for the one before, so only one that holds everything can take their place."""
+        if ledger.has_long_history(database, sum(1 for _ in everything(self.directory.snapshot))):
+            self._write_anew(database, only_at=self.member.progress().position)
 
     def ring(self) -> KeyRing:
         return KeyRing(self.member.membership().keys)
@@ -128,18 +123,44 @@ class Replica:
             draft.write_text(json.dumps([self.in_touch_at, self._sent, self._fetched]))
             hand_over(state, draft)
 
+    def _write_anew(self, database: Database, only_at: Position | None) -> bool:
+        """From this door's copy. With `only_at`, it does nothing unless that is the latest change."""
+        with self.directory.lock:
+            snapshot = self.directory.current()
+            membership, since = self.member.membership(), self.member.progress().position
+        with database.transaction():
+            ledger.take_counter(database, len(snapshot.people) + len(snapshot.credentials))
+            with suppress(SiteError):
+                membership = self.member.renewed(database, membership)
+            update = ledger.read(database, ring := KeyRing(membership.keys), since)
+            if update.flaw == ledger.LATER_RELEASE:
+                raise SiteError(update.flaw)
+            if due := only_at in (None, update.position):
+                merged = merge(snapshot, update, self.directory.store.door)
+                self.member.publish(database, ring, since, update, merged, (), anew=True)
+        return due
+
     def _pull(self, database: Database) -> None:
         membership, since = self.member.membership(), self.member.progress().position
         if ledger.tip(database) == (since, KeyRing(membership.keys).id):
             self.flaw = self._flaw_at = ""
             return
         with database.transaction(reading=True):
-            renewed = self.member.renewed(database, membership)
-            update = ledger.read(database, KeyRing(renewed.keys), since)
+            renewed, update = self.member.read(database, membership, since)
         if update.put_back:  # the server's roles may have come back with it
             for door in self.directory.snapshot.every(Door).values():
                 for role in door.former_roles:
                     database.rows("SELECT dismiss(%s)", role)
+        try:
+            self._take(update, since, membership, renewed)
+        except StoreError as error:  # on a full disk, a change that only keeps people out still takes effect
+            with self.directory.changing() as change:
+                limits = merge(change.before, replace(update, flaw=str(error)), self.directory.store.door)
+                for document in limits.taken.values():
+                    change.take(document)
+            raise
+
+    def _take(self, update: Update, since: Position, membership: Membership, renewed: Membership) -> None:
         with self.directory.changing() as change:
             progress = self.member.progress()
             if progress.position != since or self.member.membership() != membership:
@@ -163,13 +184,13 @@ class Replica:
             membership, since, ids = self.member.membership(), progress.position, progress.outbox
         with database.transaction():
             ledger.take_counter(database, len(ids))
-            ring = KeyRing(self.member.renewed(database, membership).keys)
-            if (update := ledger.read(database, ring, since)).flaw:
+            renewed, update = self.member.read(database, membership, since)
+            if update.flaw:
                 return
             merged = merge(snapshot, update, self.directory.store.door)
             position, there = since, {each.id for each in update.documents}  # another thread may be quicker
             if unsent := merged.to_send | (ids - there):
-                position = self.member.publish(database, ring, since, update, merged, unsent)
+                position = self.member.publish(database, KeyRing(renewed.keys), since, update, merged, unsent)
         with self.directory.lock, self.directory.store.transaction(writing=True):
             now, progress = self.directory.current(), self.member.progress()
             if progress.position == since != position:

@@ -1,5 +1,6 @@
 """What each door tells the others about itself."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from pydantic import BaseModel, ValidationError
@@ -7,9 +8,9 @@ from pydantic import BaseModel, ValidationError
 from edge_vein.directory.snapshot import Snapshot
 from edge_vein.site import ledger
 from edge_vein.site.database import Database
+from edge_vein.site.doors import active_doors
 from edge_vein.site.keys import KeyRing, unsealed
 from edge_vein.site.ledger import Position
-from edge_vein.site.member import active_doors
 
 EVERY_SECONDS = 5
 _SILENT_SECONDS = 3 * EVERY_SECONDS
@@ -95,10 +96,11 @@ def door_states(database: Database, ring: KeyRing, snapshot: Snapshot, this_door
 
 
 def _opened(ring: KeyRing, role: str, sealed: bytes) -> Report | None:
-    plain = next(
-        filter(None, (unsealed(each, sealed, "report", role) for each in ring.ciphers.values())), b""
-    )
-    try:
-        return Report.model_validate_json(plain)
-    except ValidationError:
-        return None
+    for cipher in reversed(ring.ciphers.values()):
+        if plain := unsealed(cipher, sealed, "report", role):
+            with suppress(ValidationError):
+                report = Report.model_validate_json(plain)
+                if cipher is not ring.cipher:  # a revoked door knows that key, so it confirms no change
+                    report.position = Position(report.position.revision)
+                return report
+    return None

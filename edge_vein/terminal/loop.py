@@ -87,6 +87,7 @@ class Terminal:
         self._panel_works = self._watch("panel", self._poll_panel)
         working = [self._panel_works, self._watch("store", self._refresh)]
         self._watch("camera", lambda: self._read_frame(all(working)))
+        (self._controller.sensor_idle.set if self.idle else self._controller.sensor_idle.clear)()
         self._poll_access_panel()
         if self._door.needs_reader and self._panel_works:
             self._check_card_reader()

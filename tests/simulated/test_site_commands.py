@@ -18,8 +18,9 @@ from edge_vein.directory import documents
 from edge_vein.directory.documents import Document
 from edge_vein.errors import EnrollmentError, SiteError, VeinError
 from edge_vein.site import ledger
+from edge_vein.site.address import Address
 from edge_vein.site.cluster import throw_away_cluster
-from edge_vein.site.database import Address, Database
+from edge_vein.site.database import Database
 from edge_vein.site.keys import KeyRing
 from edge_vein.synthesis.people import write_set
 from operating import AWKWARD_NAME, PASSWORD, directory_at, office_at
