@@ -10,12 +10,13 @@ import os
 import re
 import signal
 import socket
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, redirect_stdout
-from itertools import count
-from multiprocessing.synchronize import Event
+from contextlib import ExitStack, closing, contextmanager, redirect_stdout, suppress
+from functools import partial
 from pathlib import Path
 from urllib.request import urlopen
 
@@ -24,24 +25,28 @@ import numpy as np
 from crowd import multiply
 
 from edge_vein import Recognizer, Sensor
-from edge_vein.api.client import to_daemon
+from edge_vein.api.client import Client, to_daemon
 from edge_vein.cli.main import main as edge_vein
 from edge_vein.directory.controller import Controller
 from edge_vein.directory.directory import Directory
 from edge_vein.directory.documents import Person
 from edge_vein.recognition.gallery import BLOCK_SIZE
+from edge_vein.site import ledger, reports
 from edge_vein.site.cluster import Cluster, throw_away_cluster
 from edge_vein.site.config import SiteConfig
 from edge_vein.site.follower import following
+from edge_vein.site.keys import KeyRing
+from edge_vein.site.member import Member
 from edge_vein.synthesis.people import captures
 from edge_vein.terminal.virtual_door import CONFIG, VirtualDoor
 from vein_bridge.panel import Signal
 
-_SUSPENSIONS, _DECISIONS, _HOSTS = 40, 40, 4
+_SUSPENSIONS, _DECISIONS = 40, 40
+_SECONDS_BETWEEN_PAIRS = 4
 
 
 def suspension(cluster: Cluster, folder: Path, doors: int) -> None:
-    """Three doors are daemons. The rest are the daemon's own replica with no camera, in a few processes."""
+    """Three doors are daemons. The rest are the daemon's own replica with no camera, a process each."""
     daemons = [VirtualDoor(folder / f"door {n}") for n in range(3)]
     states = [door.state for door in daemons] + [folder / f"replica {n}" for n in range(3, doors)]
     with closing(Directory.open(states[0], create=True)) as directory, directory.changing() as change:
@@ -49,31 +54,32 @@ def suspension(cluster: Cluster, folder: Path, doors: int) -> None:
     _command(states[0], "site", "create", "door 0", "--database", cluster.url(cluster.new_database()))
     for number, state in enumerate(states[1:], 1):
         _join(states[0], state, f"door {number}")
-    spawning = multiprocessing.get_context("spawn")
+    forking = multiprocessing.get_context("forkserver")
+    forking.set_forkserver_preload([name for name in sys.modules if name.startswith("edge_vein")])
     with ExitStack() as running:
-        stop = spawning.Event()
-        for first in range(_HOSTS):
-            (host := spawning.Process(target=_host, args=(states[3 + first :: _HOSTS], stop))).start()
-            running.callback(host.join)
-        running.callback(stop.set)
+        for state in states[len(daemons) :]:
+            (process := forking.Process(target=_replica, args=(state,))).start()
+            running.callback(process.kill)
         for door in daemons:
             running.enter_context(door.running())
-        front, times = to_daemon(states[0]), []
+        directory = running.enter_context(closing(Directory.open(states[0])))
+        assert isinstance(directory.site, Member)
+        database = running.enter_context(directory.site.connect())
+        ring = KeyRing(directory.site.membership().keys)
 
         def all_have(revision: int) -> bool:
-            found = front.call("GET", "site/doors")
-            return sum(door["state"] == "online" and door["revision"] >= revision for door in found) == doors
+            found = reports.door_states(database, ring, directory.snapshot, "")
+            return sum(door.state == "online" and door.revision >= revision for door in found) == doors
 
-        _until(lambda: all(not door["lag"] for door in front.call("GET", "site/doors")) and all_have(1))
-        latest = max(door["revision"] for door in front.call("GET", "site/doors"))
+        latest, times = ledger.tip(database)[0].revision, []
+        _until(lambda: all_have(latest))
         for revision, person in enumerate(people[:_SUSPENSIONS], latest + 1):
             time.sleep(0.5)
             start = time.perf_counter()
-            front.call("PATCH", f"people/{person.id}", {"suspended": "yes"})
-            while not all_have(revision):
-                time.sleep(0.05)
+            to_daemon(states[0]).call("PATCH", f"people/{person.id}", {"suspended": "yes"})
+            _until(partial(all_have, revision))
             times.append(1000 * (time.perf_counter() - start))
-    print(f"A suspension is in force and confirmed at all {doors} doors in {_spread(times)}. {_load()}")
+    print(f"A suspension is in force and confirmed at all {doors} doors in {_spread(times)}.", flush=True)
 
 
 def intake(cluster: Cluster, folder: Path, people: int) -> None:
@@ -93,46 +99,51 @@ def intake(cluster: Cluster, folder: Path, people: int) -> None:
         port = probe.getsockname()[1]
     door.config.write_text(f"{CONFIG}\n[metrics]\nport = {port}\n")
     decide, new = _decider(door, frames[3:], port), to_daemon(door.state)
-    with door.running():
-        start, cpu = time.perf_counter(), _busy_seconds()
+    with door.running() as daemon:
+        start, paused = time.perf_counter(), 0.0
         _join(first, door.state, "new")
-        _until(lambda: new.call("POST", "identify", _png(frames[3]))["accepted"])
+        _until(lambda: new.call("POST", "identify", _png(frames[3]))["accepted"], 0.5)
         print(
             f"The new door lets its administrator in after {time.perf_counter() - start:.0f} s.", flush=True
         )
-        during = []
-        while left := _left(new.call("GET", "status")["warnings"]):
-            during.append((1 - left / people, decide()))
-            time.sleep(1)
-        seconds, cpu = time.perf_counter() - start, _busy_seconds() - cpu
-        print(f"It has everyone after {seconds:.0f} s, with {cpu:.0f} s of CPU time in all. {_load()}")
-        full = [decide() for _ in range(_DECISIONS)]
-        with _hanging(cluster):
-            hanging = [decide() for _ in range(_DECISIONS)]
-    alone = VirtualDoor(folder / "alone")
-    alone.config.write_text(door.config.read_text())
-    with Recognizer.open(alone.state) as recognizer:
-        recognizer.enroll("Tester", frames[:3])
-    with alone.running():
-        decide = _decider(alone, frames[3:], port)
-        empty = [decide() for _ in range(_DECISIONS)]
-    print(f"A decision takes {_spread(empty)} with one person, and {_spread(full)} with everyone.")
-    print(f"While the database hangs, it takes {_spread(hanging)}.")
-    idle = [np.median(empty), np.median(full)]
-    slower = [taken - float(np.interp(share, [0, 1], idle)) for share, taken in during]
-    print(f"During the intake, it exceeds an idle door's median for that many people by {_spread(slower)}.")
+        during, control = list[float](), list[float]()
+        while _taking_in(new):
+            # More people take longer, so each decision is compared with one among as many, with no intake.
+            during.append(decide(len(during)))
+            paused -= time.perf_counter()
+            with _stopped(_children(daemon.pid)):
+                time.sleep(0.3)  # for what was encoded already
+                decide(-1)  # the first after a change may take longer, which is part of the intake
+                control.append(decide(len(control)))
+            paused += time.perf_counter()
+            due = time.monotonic() + _SECONDS_BETWEEN_PAIRS
+            while time.monotonic() < due and _taking_in(new):
+                time.sleep(1)
+        seconds = time.perf_counter() - start - paused
+        print(f"It has everyone after {seconds:.0f} s, not counting {paused:.0f} s of pauses.")
+        print(
+            f"Meanwhile {len(during)} decisions take {_spread(during)}, and {_spread(control)} in the pauses."
+        )
+        print(
+            f"The difference within a pair is {_spread(np.subtract(during, control).tolist())}.", flush=True
+        )
+        full = list(map(decide, range(_DECISIONS)))
+        with _stopped(_server_processes(cluster)):
+            hanging = list(map(decide, range(_DECISIONS)))
+    print(
+        f"Among everyone, a decision takes {_spread(full)}, and {_spread(hanging)} while the database hangs."
+    )
 
 
-def _decider(door: VirtualDoor, frames: list[np.ndarray], port: int) -> Callable[[], float]:
+def _decider(door: VirtualDoor, frames: list[np.ndarray], port: int) -> Callable[[int], float]:
     """The function presents a finger, and returns the milliseconds that the daemon measured."""
-    turns = count()
 
     def measured(name: str) -> float:
         with urlopen(f"http://127.0.0.1:{port}/metrics") as reply:
             return float(re.findall(rf"decision_seconds_{name} (\S+)", reply.read().decode())[0])
 
-    def decide() -> float:
-        (file := door.folder / "finger.png").write_bytes(_png(frames[next(turns) % len(frames)]))
+    def decide(turn: int) -> float:
+        (file := door.folder / "finger.png").write_bytes(_png(frames[turn % len(frames)]))
         decisions, seconds = measured("count"), measured("sum")
         assert door.present(file) is Signal.GRANTED
         _until(lambda: measured("count") > decisions)
@@ -143,29 +154,33 @@ def _decider(door: VirtualDoor, frames: list[np.ndarray], port: int) -> Callable
 
 
 @contextmanager
-def _hanging(cluster: Cluster) -> Iterator[None]:
-    server = int((cluster.folder / "data" / "postmaster.pid").read_text().split()[0])
-    sessions = cluster.sql(
-        "postgres", "SELECT pid FROM pg_stat_activity WHERE application_name = 'edge-vein'"
-    )
-    processes = [server, *map(int, sessions.split())]
-    for process in processes:
-        os.kill(process, signal.SIGSTOP)
+def _stopped(processes: list[int]) -> Iterator[None]:
+    def send(number: int) -> None:
+        for process in processes:
+            with suppress(ProcessLookupError):
+                os.kill(process, number)
+
+    send(signal.SIGSTOP)
     try:
         yield
     finally:
-        for process in processes:
-            os.kill(process, signal.SIGCONT)
+        send(signal.SIGCONT)
 
 
-def _host(states: list[Path], stop: Event) -> None:
-    with ExitStack() as running:
-        for state in states:
-            controller = running.enter_context(closing(Controller(state)))
-            controller.opened, controller.running = controller.directory, True
-            running.enter_context(following(controller, SiteConfig()))
-        stop.wait()
-        os._exit(0)
+def _children(parent: int) -> list[int]:
+    return list(map(int, subprocess.run(["pgrep", "-P", str(parent)], capture_output=True).stdout.split()))
+
+
+def _server_processes(cluster: Cluster) -> list[int]:
+    server = int((cluster.folder / "data" / "postmaster.pid").read_text().split()[0])
+    return [server, *_children(server)]
+
+
+def _replica(state: Path) -> None:
+    controller = Controller(state)
+    controller.opened, controller.running = controller.directory, True
+    with following(controller, SiteConfig()):
+        signal.pause()
 
 
 def _join(inviter: Path, state: Path, name: str) -> None:
@@ -179,30 +194,21 @@ def _command(state: Path, *words: str) -> None:
         assert edge_vein([*words, "--state", str(state)]) == 0
 
 
-def _left(warnings: list[str]) -> int:
-    return sum(int(text.split()[0].replace(",", "")) for text in warnings if "still to come" in text)
+def _taking_in(door: Client) -> bool:
+    return any("still to come" in text for text in door.call("GET", "status")["warnings"])
 
 
 def _png(frame: np.ndarray) -> bytes:
     return cv2.imencode(".png", frame)[1].tobytes()
 
 
-def _until(condition: Callable[[], object]) -> None:
+def _until(condition: Callable[[], object], pause: float = 0.05) -> None:
     while not condition():
-        time.sleep(0.05)
+        time.sleep(pause)
 
 
 def _spread(milliseconds: list[float]) -> str:
     return "{:,.1f} ms (p95 {:,.1f})".format(*np.quantile(milliseconds, [0.5, 0.95]))
-
-
-def _busy_seconds() -> float:
-    user, nice, system = map(int, Path("/proc/stat").read_text().split()[1:4])
-    return (user + nice + system) / os.sysconf("SC_CLK_TCK")
-
-
-def _load() -> str:
-    return f"The load is {os.getloadavg()[0]:.1f} on {len(os.sched_getaffinity(0))} cores."
 
 
 if __name__ == "__main__":
