@@ -114,8 +114,8 @@ class Office:
     def restore(self, file, passphrase, **options):
         return self.call("POST", "restore", file, passphrase=passphrase, **options)
 
-    def change_model(self, bundle):
-        self.call("PUT", "model", zipped(bundle.files.items()))
+    def change_model(self, bundle, **options):
+        self.call("PUT", "model", zipped(bundle.files.items()), **options)
 
 
 @contextmanager

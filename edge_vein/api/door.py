@@ -122,7 +122,7 @@ def change_model() -> ResponseReturnValue:
             wanted = as_model(Bundle.from_files(dict(files())))
         except KeyError as error:
             raise VeinError(f"That is not a bundle: it lacks {error}.") from None
-    return {"fingers": model.change(actor(), wanted, flag("force"))}
+    return asdict(model.change(actor(), wanted, flag("force"), flag("preview")))
 
 
 def _asked_at() -> float | None:

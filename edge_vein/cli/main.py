@@ -218,11 +218,12 @@ def _parser() -> argparse.ArgumentParser:
 
     command("relearn", "upkeep:relearn", "learn what living skin looks like to a new camera", state)
 
-    add = command("model", "upkeep:model", "change the model, and encode everyone again", state)
+    add = command("model", "upkeep:model", "try another model on the stored frames, and change to it", state)
     add("bundle", metavar="BUNDLE", type=path, nargs="?")
     add("--shipped", action="store_true", help="the bundle that came with this release")
     add("--undo", action="store_true", help="the model before the last change")
-    add("--force", action="store_true", help="even if it is too little calibrated for the daemon")
+    add("--preview", action="store_true", help="only try it on the stored frames")
+    add("--force", action="store_true", help="even if it does badly on them, or is too little calibrated")
 
     doors = commands.add_parser("site", help="share people between several doors").add_subparsers(
         metavar="COMMAND", required=True

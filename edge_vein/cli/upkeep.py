@@ -89,5 +89,10 @@ def model(arguments: Namespace) -> None:
     files = load_model(arguments.bundle) if arguments.bundle else {}
     with connected(arguments) as door:
         body = zipped(files.items()) if files else b""
-        fingers = door.call("PUT", "model", body, undo=arguments.undo, force=arguments.force)["fingers"]
-    print(f"Changed the model. Fingers or hands encoded again: {fingers}. To go back, use --undo.")
+        flags = {name: getattr(arguments, name) for name in ("undo", "force", "preview")}
+        done = door.call("PUT", "model", body, **flags)
+    print(*done["trial"], sep="\n")
+    if not arguments.preview:
+        print(
+            f"Changed the model. Fingers or hands encoded again: {done['fingers']}. To go back, use --undo."
+        )

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import Literal
@@ -37,6 +38,7 @@ class Manifest(Settings):
     trained_on: str
     parity: dict[str, float]  # what export measured between torch, FP32 and INT8
     sha256: dict[str, str]
+    beside: str = ""  # the hash of the shipped network when this was exported, so that a newer one is noticed
 
     def calibration_for(self, modality: Modality) -> Calibration:
         return self.calibration_by_modality.get(modality, self.calibration)
@@ -93,3 +95,9 @@ class Bundle:
             raise VeinError(
                 f"The bundle reads {' and '.join(self.manifest.modalities)}, not {sensor.modality}."
             )
+
+
+@cache
+def shipped_network() -> str:
+    """Its hash."""
+    return Bundle.load().manifest.sha256[NETWORK]

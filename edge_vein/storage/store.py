@@ -15,6 +15,7 @@ from edge_vein.storage.database import Database, create_database
 from edge_vein.storage.setup import Setup
 
 FORMAT = 4
+SHIPPED_TRIED = "shipped model tried"  # a door-local value: the hash of its network
 MEMBERSHIP = "site"  # the local value that a door has if it is in a site
 Cache = Literal["templates", "heads"]
 _SCHEMA = """
@@ -138,6 +139,7 @@ class Store(Database):
             raise self.lost("its door's id")
         self._latest = float(self.local("changed at") or 0)
         self.sensor_since = float(self.local("sensor since") or 0)  # when its camera was last changed
+        self.shipped_tried = (self.local(SHIPPED_TRIED) or b"").decode()
 
     def documents(self) -> Iterator[StoredDocument]:
         for kind, id, revision, sealed in self.db.execute("SELECT * FROM documents").fetchall():

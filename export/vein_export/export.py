@@ -12,7 +12,7 @@ from edge_vein.evaluation.figures import figures
 from edge_vein.evaluation.report import summary
 from edge_vein.evaluation.trial import run_trial
 from edge_vein.imaging.region import PREPROCESSING
-from edge_vein.inference.bundle import MATCHER, Manifest
+from edge_vein.inference.bundle import MATCHER, Manifest, shipped_network
 from edge_vein.inference.network import Network
 from vein_export.card import model_card
 from vein_export.parity import INT8_LIMIT, checked_drift
@@ -53,6 +53,7 @@ def export(source: Source, bundle: Path) -> tuple[Manifest, str]:
         trained_on=source.trained_on,
         parity={"fp32_error": source.fp32_error, "int8_error": int8_error},
         sha256={},
+        beside=shipped_network(),
     )
     columns = {
         trial.dataset.name: summary(figures(trial, manifest.calibration_for(trial.dataset.sensor.modality)))

@@ -103,7 +103,7 @@ def test_kills_lose_nothing_acknowledged_and_leave_nothing_half_written(
             return partial(restore, door.office), backed_up
         if operation == "model change":
             (other,) = bundles.keys() - {now.template}
-            return partial(door.office.change_model, bundles[other]), replace(now, template=other)
+            return partial(door.office.change_model, bundles[other], force=True), replace(now, template=other)
         if operation == "removal":
             name = max(now.names)
             return partial(door.office.remove, name), replace(now, names=now.names - {name})

@@ -59,6 +59,7 @@ def status(actor: Actor) -> Status:
 
 
 def warnings(directory: Directory) -> Iterator[str]:
+    from edge_vein.inference.bundle import NETWORK, shipped_network
     from edge_vein.inference.calibration import FEWEST_CALIBRATION_IDENTITIES
 
     def listed(documents: Iterable[Document]) -> str:
@@ -67,6 +68,12 @@ def warnings(directory: Directory) -> Iterator[str]:
     matcher, snapshot, part = directory.matcher, directory.snapshot, directory.sensor.part
     if (identities := matcher.pipeline.calibration.identities) < FEWEST_CALIBRATION_IDENTITIES:
         yield f"The model was calibrated on only {identities} identities, so strangers may get in too often."
+    manifest = matcher.pipeline.manifest
+    if shipped_network() not in (manifest.sha256[NETWORK], manifest.beside, directory.store.shipped_tried):
+        yield (
+            "This release has a model that is newer than this door's, and may be better. To compare them on "
+            "the stored frames, run: edge-vein model --shipped --preview"
+        )
     yield from directory.site.notices.values() if directory.site else ()
     for id in sorted(matcher.unusable & snapshot.credentials.keys()):
         yield f"No stored frame of {snapshot.name(id)} is usable. Remove that {part}, and enrol it again."

@@ -48,8 +48,9 @@ def entrance_of(graph: onnx.GraphProto, options: Options) -> Entrance:
         raise VeinError(
             f"Its input {name!r} is of type {_type_name(kind.elem_type)}. It must be float32 or float16."
         )
-    sides = [each.dim_value if each.dim_value > 0 else None for each in kind.shape.dim]
-    axes = _axes(sides := sides if kind.HasField("shape") else [None] * 4)
+    declared = [each.dim_value for each in kind.shape.dim] if kind.HasField("shape") else [0] * 4
+    sides = [side if side > 0 else None for side in declared]
+    axes = _axes(sides)
     fixed = dict(zip(axes, sides, strict=False))
     channels = fixed.get("C") or 1
     if not axes or fixed.get("N") not in (None, 1) or channels not in (1, 3):

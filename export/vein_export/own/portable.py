@@ -74,7 +74,7 @@ def _keep_only(graph: onnx.GraphProto, output: str) -> None:
         "value_info": [],
     }
     for field, entries in parts.items():
-        graph.ClearField(field)  # type: ignore[arg-type]
+        graph.ClearField(field)
         getattr(graph, field).extend(entries)
 
 
