@@ -7,12 +7,19 @@ from pathlib import Path
 import numpy as np
 
 from edge_vein.errors import VeinError
-from edge_vein.inference.bundle import MANIFEST, NETWORK, REFERENCES, Manifest
+from edge_vein.inference.bundle import MANIFEST, NETWORK, REFERENCES, Bundle, Manifest, shipped_network
 from edge_vein.inference.network import Network
 from edge_vein.inference.reference import Reference, pack_references
 
 CARD = "MODEL_CARD.md"
 CENTRE = "centre"  # the weight in the ONNX graph that is subtracted from vectors, which adapting replaces
+
+
+def is_shipped(folder: Path) -> bool:
+    """It may be named by the word `shipped`, by its folder, or by a copy of that."""
+    if not folder.exists():
+        return folder == Path("shipped")
+    return (folder / MANIFEST).exists() and Bundle.load(folder).manifest.sha256[NETWORK] == shipped_network()
 
 
 def check_destination(folder: Path) -> None:

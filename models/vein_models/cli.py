@@ -36,8 +36,8 @@ def main(argv: list[str] | None = None) -> int:
         add("--start-from", metavar="RUN", type=path, help="start from a run on other identities")
         add("--target", metavar="DIR", type=path, help="siamese-nmf: unlabelled captures of another sensor")
 
-    add = command("finetune", _fine_tune, "train a run further on a new sensor's labelled captures")
-    add("run", metavar="RUN", type=path)
+    add = command("finetune", _fine_tune, "train a network further on a new sensor's labelled captures")
+    add("run", metavar="RUN", type=path, help="a run, or the word `shipped` for the shipped model")
     _add_run_arguments(add)
 
     add = command("adapt", _adapt, "adapt a bundle to a new sensor's unlabelled captures")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from edge_vein.capture.dataset import Dataset
 from edge_vein.errors import VeinError
+from edge_vein.inference.bundle import Bundle
 from vein_models.data import split
 from vein_models.run import Parent, Recipe, Run
 
@@ -15,6 +16,11 @@ def as_parent(run: Run) -> Parent:
     return Parent(
         folder=run.folder.resolve(), trained_on=trained_on(recipe), identities=sorted(_seen(recipe))
     )
+
+
+def shipped_as_parent() -> Parent:
+    """It has seen synthetic identities alone."""
+    return Parent(folder=None, trained_on=Bundle.load().manifest.trained_on, identities=[])
 
 
 def trained_on(recipe: Recipe) -> str:

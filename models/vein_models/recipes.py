@@ -6,8 +6,9 @@ from pathlib import Path
 from edge_vein.capture.sensor import Modality
 from edge_vein.errors import VeinError
 from edge_vein.inference.bundle import MANIFEST
+from vein_models.bundles import is_shipped
 from vein_models.data import distinct, split
-from vein_models.lineage import as_parent, homes
+from vein_models.lineage import as_parent, homes, shipped_as_parent
 from vein_models.method import Method
 from vein_models.methods import METHODS, method_of
 from vein_models.run import Recipe, Run
@@ -47,8 +48,11 @@ def for_training(arguments: Namespace) -> Recipe:
 
 
 def for_fine_tuning(arguments: Namespace) -> Recipe:
-    parent, folders = _parent(arguments.run), distinct(arguments.folders)
-    modality, identities = _survey(method_of(parent), folders)
+    parent, folders = (
+        None if is_shipped(arguments.run) else _parent(arguments.run),
+        distinct(arguments.folders),
+    )
+    modality, identities = _survey(method_of(parent) if parent else METHODS["veincode"], folders)
     changes = {
         "folders": folders,
         "steps": arguments.steps or _FINE_TUNING_STEPS,
@@ -57,9 +61,11 @@ def for_fine_tuning(arguments: Namespace) -> Recipe:
         "identities": identities,
         "imagenet": False,
         "target": None,
-        "parent": as_parent(parent),
+        "parent": as_parent(parent) if parent else shipped_as_parent(),
         "fine_tuning": True,
     }
+    if not parent:
+        return Recipe.model_validate(changes | {"method": "veincode"})
     return _same_network(parent.recipe.model_copy(update=changes), parent)
 
 
@@ -77,7 +83,8 @@ def _survey(method: Method, folders: list[Path]) -> tuple[Modality, list[Path]]:
 def _parent(folder: Path) -> Run:
     if (folder / MANIFEST).exists():
         raise VeinError(
-            f"{folder} is a bundle, whose INT8 weights cannot be trained. Name the run it came from."
+            f"{folder} is a bundle, whose INT8 weights cannot be trained. Name the run it came from, "
+            "or give finetune the word `shipped`."
         )
     return Run(folder)
 

@@ -21,7 +21,7 @@ Size = Literal["full", "narrow"]
 class Parent(Settings):
     """The run whose weights another starts from."""
 
-    folder: Path
+    folder: Path | None  # None for the shipped model
     trained_on: str
     identities: list[Path]  # every one that it or its own parents saw, which calibration must avoid
 

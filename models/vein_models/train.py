@@ -66,7 +66,7 @@ def _starting_network(recipe: Recipe) -> torch.nn.Module:
     network = METHODS[recipe.method].build(recipe)
     if recipe.imagenet:
         load_imagenet(network)
-    if recipe.parent:
+    if recipe.parent and recipe.parent.folder:
         weights = trained_network(Run(recipe.parent.folder)).state_dict()
         if not recipe.fine_tuning:
             weights = {name: value for name, value in weights.items() if not name.startswith("classifier")}

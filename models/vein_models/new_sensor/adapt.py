@@ -14,7 +14,7 @@ from edge_vein.evaluation.rates import percent
 from edge_vein.evaluation.report import summary
 from edge_vein.evaluation.trial import Trial, run_trial
 from edge_vein.imaging.region import Region
-from edge_vein.inference.bundle import NETWORK, REFERENCES, Bundle
+from edge_vein.inference.bundle import NETWORK, REFERENCES, Bundle, shipped_network
 from edge_vein.inference.calibration import FEWEST_CALIBRATION_IDENTITIES, Calibration, stricter
 from edge_vein.inference.inputs import input_of
 from edge_vein.inference.network import Network
@@ -22,7 +22,7 @@ from edge_vein.inference.reference import unpack_references
 from edge_vein.matching.encoder import describe
 from edge_vein.matching.score import score
 from edge_vein.matching.template import Probe, Stack
-from vein_models.bundles import CARD, CENTRE, check_destination, table, write_bundle
+from vein_models.bundles import CARD, CENTRE, check_destination, is_shipped, table, write_bundle
 from vein_models.data import unlabelled
 
 _MOST_CAPTURES = 300
@@ -30,7 +30,7 @@ _MOST_CAPTURES = 300
 
 def adapt(source: Path, folder: Path, out: Path, labelled: Path | None = None) -> None:
     """Centring alone does not keep the false-accept rate, so a labelled set tightens the calibration."""
-    bundle = Bundle.load(source)
+    bundle = Bundle.load(source if source.exists() or not is_shipped(source) else None)
     if out.resolve() == source.resolve():
         raise VeinError(f"Adapting would overwrite {source}. Name a new folder with --out.")
     check_destination(out)
@@ -79,9 +79,11 @@ def _recentred(bundle: Bundle, regions: Sequence[Region]) -> bytes:
     model, network = onnx.load_from_string(bundle.files[NETWORK]), Network(bundle.files[NETWORK])
     centre = next((tensor for tensor in model.graph.initializer if tensor.name == CENTRE), None)
     if centre is None:
+        run = "shipped" if bundle.manifest.sha256[NETWORK] == shipped_network() else "RUN"
         raise VeinError(
             f"This {bundle.manifest.method} bundle has no centre to adapt: a grid template removes its "
-            "sensor's share from each capture. With labelled captures, use vein-train finetune."
+            "sensor's share from each capture. With a labelled set, run: "
+            f"vein-train finetune {run} DIR --out TUNED"
         )
     offset = np.mean([network.describe(input_of(region, network.reads)) for region in regions], axis=0)
     centre.CopyFrom(onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(centre) + offset, CENTRE))

@@ -10,26 +10,39 @@ from vein_models.method import Method
 from vein_models.run import Run
 from vein_models.veincode.loss import separation_loss
 from vein_models.veincode.network import build_network
+from vein_models.veincode.shipped import load_shipped
 from vein_models.veincode.views import pair_of_views
 
 _PAIRS_PER_BATCH = 16
-_LEARNING_RATE = 4e-3
+_LEARNING_RATE, _LEARNING_RATE_FROM_SHIPPED = 4e-3, 5e-4
 
 
 def _train(network: torch.nn.Module, examples: Examples, run: Run) -> None:
     identities = [pictures for pictures in examples.identities if pictures]
 
-    def loss(rng: np.random.Generator) -> torch.Tensor:
+    def views(rng: np.random.Generator) -> torch.Tensor:
         chosen = rng.choice(len(identities), min(_PAIRS_PER_BATCH, len(identities)), replace=False)
         regions = [identities[i][int(rng.integers(len(identities[i])))] for i in chosen]
-        views = batch([view for region in regions for view in pair_of_views(rng, region, regions)])
-        descriptors = network(views.contiguous(memory_format=torch.channels_last)).float()
+        pairs = batch([view for region in regions for view in pair_of_views(rng, region, regions)])
+        return pairs.contiguous(memory_format=torch.channels_last)
+
+    def loss(rng: np.random.Generator) -> torch.Tensor:
+        descriptors = network(views(rng)).float()
         return separation_loss(descriptors[0::2], descriptors[1::2])
 
+    recipe, peak = run.recipe, _LEARNING_RATE
+    if recipe.parent and not recipe.parent.folder:
+        load_shipped(network, views(np.random.default_rng(0)).cpu())
+        peak = _LEARNING_RATE_FROM_SHIPPED
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.01)
-    steps, seed = run.recipe.steps, run.recipe.seed
     fit(
-        network, loss, optimizer, lambda done: _LEARNING_RATE * warm_cosine(done), run.checkpoint, steps, seed
+        network,
+        loss,
+        optimizer,
+        lambda done: peak * warm_cosine(done),
+        run.checkpoint,
+        recipe.steps,
+        recipe.seed,
     )
 
 
