@@ -17,6 +17,7 @@ from edge_vein.api.shapes import (
     NewGroup,
     NewHoliday,
 )
+from edge_vein.directory.dates import read_holiday
 from edge_vein.directory.documents import Group, Holiday
 from edge_vein.directory.operations import groups, holidays, open_hours
 
@@ -64,7 +65,7 @@ def list_holidays() -> list[HolidayShown]:
 @public("POST", "/holidays")
 def add_holiday(body: NewHoliday) -> list[HolidayShown]:
     """Add a holiday. It is given back if it is new."""
-    return _holidays(holidays.add(actor(), {holidays.read_day(body.day): body.name}))
+    return _holidays(holidays.add(actor(), {read_holiday(body.day): body.name}))
 
 
 @public("POST", "/calendars")
@@ -76,7 +77,7 @@ def add_public_holidays(body: Calendar) -> list[HolidayShown]:
 @public("DELETE", "/holidays/<day>")
 def remove_holiday(day: str) -> Done:
     """Remove a holiday"""
-    holidays.remove(actor(), date := holidays.read_day(day))
+    holidays.remove(actor(), date := read_holiday(day))
     return Done(done=f"{date} is no longer a holiday.")
 
 

@@ -19,6 +19,7 @@ from edge_vein.capture.sensor import Sensor
 from edge_vein.directory.directory import Directory
 from edge_vein.imaging.region import cut_tissue, prepare
 from edge_vein.inference.bundle import NETWORK, Bundle
+from edge_vein.inference.gpu_process import await_engine
 from edge_vein.inference.inputs import input_of
 from edge_vein.matching.encoder import make_template
 from edge_vein.matching.score import DEFAULT_FALSE_ACCEPT_RATE
@@ -28,7 +29,6 @@ from edge_vein.recognizer import Recognizer
 from edge_vein.synthesis.people import captures
 
 _ROUNDS = 100
-_ENGINE_SECONDS = 600
 
 
 def bench(arguments: Namespace) -> None:
@@ -53,9 +53,7 @@ def bench(arguments: Namespace) -> None:
         for number in trange(arguments.identities, desc="enrol", leave=False, disable=None):
             *images, frame = captures(sensor, 2024, number, 4)
             recognizer.enroll(str(number), images)
-        deadline = time.monotonic() + _ENGINE_SECONDS
-        while pipeline.network.starting and time.monotonic() < deadline:
-            time.sleep(0.1)
+        await_engine(lambda: pipeline.network.starting)
         backend = pipeline.network.name
         for _ in range(_ROUNDS):
             tissue = timed("find the region", cut_tissue, read_grey(frame), sensor)

@@ -25,7 +25,7 @@ from edge_vein.imaging.reasons import Unusable
 from edge_vein.imaging.region import REGION_SHAPES
 from edge_vein.inference.backends import open_backend
 from edge_vein.inference.bundle import NETWORK, Bundle
-from edge_vein.inference.gpu_process import GpuProcess
+from edge_vein.inference.gpu_process import GpuProcess, await_engine
 from edge_vein.storage.setup import Model, Setup, bundle_of, load_model
 from edge_vein.storage.state import has_been_used, open_store
 from edge_vein.terminal.cameras import open_camera
@@ -38,7 +38,6 @@ from edge_vein.tuning.figures import assess
 from vein_bridge.panel import Panel
 
 _PERSON_SECONDS = 10
-_ENGINE_SECONDS = 600
 
 
 def doctor(arguments: Namespace) -> int:
@@ -123,13 +122,11 @@ class _Doctor:
             )
         ask("Building a TensorRT engine, which can take minutes.")
         reference = self._bundle.reference(REGION_SHAPES[self._sensor.modality])
-        deadline = time.monotonic() + _ENGINE_SECONDS
         with (
             tempfile.TemporaryDirectory() as cache,  # the daemon could not read one that root had made
             closing(GpuProcess(self._bundle.files[NETWORK], reference, Path(cache))) as gpu,
         ):
-            while gpu.starting and time.monotonic() < deadline:
-                time.sleep(0.1)
+            await_engine(lambda: gpu.starting)
             if not gpu.serving:
                 raise Caution(f"The CPU serves, since {gpu.failure or 'the build does not end.'}")
         return "TensorRT gives the reference outputs"

@@ -8,7 +8,7 @@ from datetime import date
 from edge_vein.cli.connection import connected
 from edge_vein.cli.people import person_path
 from edge_vein.directory import names
-from edge_vein.directory.dates import read_date
+from edge_vein.directory.dates import read_holiday
 from edge_vein.errors import VeinError
 
 
@@ -45,8 +45,7 @@ def groups(arguments: Namespace) -> None:
 
 
 def holiday(arguments: Namespace) -> None:
-    if not (day := read_date(arguments.day.strip())):
-        raise VeinError("Give the holiday's date, as in 2031-12-25.")
+    day = read_holiday(arguments.day)
     with connected(arguments, create=not arguments.remove) as door:
         if arguments.remove:
             door.call("DELETE", f"holidays/{day}")

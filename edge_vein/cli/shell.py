@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import os
 import sys
 import traceback
 import warnings
@@ -12,6 +13,7 @@ from pathlib import Path
 from edge_vein.errors import VeinError, cause_of
 
 ERROR = 2
+_START_BYTES = 200_000
 _INTERRUPTED = 130
 _READER_LEFT = 141  # as when SIGPIPE ends a program
 
@@ -63,6 +65,20 @@ def path(text: str) -> Path:
     if not text:
         raise argparse.ArgumentTypeError("is empty")
     return Path(text)
+
+
+def file_to_write(given: Path, kind: str, is_of_kind: Callable[[bytes], bool]) -> Path:
+    """Follows a link. An earlier file may be replaced only if its start shows it to be of the same kind."""
+    target = Path(os.path.realpath(given))
+    if not target.parent.is_dir():
+        raise VeinError(f"There is no folder {target.parent}. Make it first.")
+    if os.path.lexists(target):
+        if not target.is_file():
+            raise VeinError(f"{target} is not a file. Name the file to write.")
+        with target.open("rb") as old:
+            if (start := old.read(_START_BYTES)) and not is_of_kind(start):
+                raise VeinError(f"{target} exists and is not {kind}. Name another file.")
+    return target
 
 
 def at_least(least: int) -> Callable[[str], int]:

@@ -1,14 +1,13 @@
 """The commands for a site of several doors."""
 
 import json
-import os
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
 from edge_vein.api.client import Client
 from edge_vein.cli.connection import connected
-from edge_vein.errors import VeinError
+from edge_vein.cli.shell import file_to_write
 from edge_vein.storage.files import written_whole
 
 _READ_AT_MOST = 200_000  # bytes of an invitation
@@ -24,11 +23,7 @@ def create(arguments: Namespace) -> None:
 
 
 def invite(arguments: Namespace) -> None:
-    path = Path(os.path.realpath(arguments.out))
-    if not path.parent.is_dir():
-        raise VeinError(f"There is no folder {path.parent}. Make it first.")
-    if path.exists() and not (path.is_file() and (not (old := _start_of(path)) or _INVITATION in old)):
-        raise VeinError(f"{path} exists and is not an invitation. Name another file.")
+    path = file_to_write(arguments.out, "an invitation", lambda start: _INVITATION in start)
     with connected(arguments) as door, written_whole(path) as draft:
         made = door.call("POST", "site/invitations", {"door": arguments.door, "hours": str(arguments.hours)})
         draft.write_text(made["invitation"], encoding="utf-8")

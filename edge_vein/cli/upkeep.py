@@ -2,13 +2,12 @@
 
 import io
 import json
-import os
 import sys
 from argparse import Namespace
-from pathlib import Path
 
 from edge_vein.api.client import zipped
 from edge_vein.cli.connection import connected
+from edge_vein.cli.shell import file_to_write
 from edge_vein.errors import VeinError
 from edge_vein.settings import read_secret
 from edge_vein.storage.archive import GOOD_PASSPHRASE_LENGTH, MAGIC
@@ -53,15 +52,8 @@ def records(arguments: Namespace) -> None:
 
 
 def backup(arguments: Namespace) -> None:
-    path, passphrase = Path(os.path.realpath(arguments.file)), read_secret(arguments.passphrase_file)
-    if not path.parent.is_dir():
-        raise VeinError(f"There is no folder {path.parent}. Make it first.")
-    if os.path.lexists(path):
-        if not path.is_file():
-            raise VeinError(f"{path} is not a file. Name the file to write.")
-        with path.open("rb") as old:
-            if not MAGIC.startswith(old.read(len(MAGIC))):
-                raise VeinError(f"{path} exists and is not a backup. Name another file.")
+    passphrase = read_secret(arguments.passphrase_file)
+    path = file_to_write(arguments.file, "a backup", lambda start: MAGIC.startswith(start[: len(MAGIC)]))
     with connected(arguments) as door, written_whole(path) as draft, draft.open("wb") as file:
         fingers = door.download("POST", "backup", file, passphrase=passphrase)["Fingers"]
     if len(passphrase) < GOOD_PASSPHRASE_LENGTH:

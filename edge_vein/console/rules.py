@@ -9,6 +9,7 @@ from flask.typing import ResponseReturnValue
 from edge_vein.console import forms
 from edge_vein.console.guard import actor, controller
 from edge_vein.directory import names
+from edge_vein.directory.dates import read_holiday
 from edge_vein.directory.documents import Door, Group, Holiday
 from edge_vein.directory.operations import groups, holidays, open_hours
 from edge_vein.errors import VeinError
@@ -56,7 +57,7 @@ def remove_group() -> ResponseReturnValue:
 
 @pages.post("/holidays")
 def add_holiday() -> ResponseReturnValue:
-    day = holidays.read_day(request.form["day"])
+    day = read_holiday(request.form["day"])
     added = holidays.add(actor(), {day: request.form["name"].strip()})
     return forms.done(f"{day} {'is now' if added else 'was already'} a holiday.")
 
@@ -71,7 +72,7 @@ def add_public_holidays() -> ResponseReturnValue:
 
 @pages.post("/holidays/remove")
 def remove_holiday() -> ResponseReturnValue:
-    holidays.remove(actor(), day := holidays.read_day(request.args["day"]))
+    holidays.remove(actor(), day := read_holiday(request.args["day"]))
     return forms.done(f"{day} is no longer a holiday.")
 
 

@@ -39,6 +39,12 @@ def read_moment(text: str, order: Order | None = None) -> tuple[date, time | Non
     return days.pop(), None if at == time() else at
 
 
+def read_holiday(text: str) -> date:
+    if not (day := read_date(text.strip())):
+        raise VeinError("Give the holiday's date, as in 2031-12-25.")
+    return day
+
+
 def spell_moment(day: date | None, at: time | None) -> str:
     return f"{day} {at:%H:%M}" if day and at and at != time() else str(day or "")
 

@@ -36,14 +36,15 @@ def score_figures(trial: Trial, calibration: Calibration) -> dict[str, Any]:
     right_name = (scores.argmax(axis=1) == trial.probes.owners) & (scores[own] > REFUSED)
     probing, enrolled = people[trial.probes.owners], people[trial.enrolled.owners]
     refused_at_large_site = scores[own] < threshold(DEFAULT_FALSE_ACCEPT_RATE, _LARGE_SITE)
+    pair_rates = error_rates(pairs[trial.same], pairs[~trial.same])
     return {
         "people": len(set(people)),
         "identities": scores.shape[1],
         "images": len(trial.enrolled.files) + len(trial.probes.files),
         "unusable": trial.refusals,
         "usable_percent": percent(np.append(trial.enrolled.usable, trial.probes.usable).mean()),
-        "pair": error_rates(pairs[trial.same], pairs[~trial.same]),
-        "pair_alone": error_rates(pairs[trial.same], pairs[~trial.same]),
+        "pair": pair_rates,
+        "pair_alone": pair_rates,  # scripts written for release 0.1.0 read it
         "enrolled": error_rates(scores[own], scores[~own]),
         "rank1_percent": percent(right_name.mean()),
         "one_enrolled": _one_enrolled(scores[own], scores[~own]),

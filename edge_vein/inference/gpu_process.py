@@ -10,6 +10,8 @@ import signal
 import subprocess
 import sys
 import threading
+import time
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Pipe
 from pathlib import Path
@@ -23,6 +25,14 @@ log = logging.getLogger("edge-vein")
 
 DEADLINE = 0.5  # seconds that someone at the door may wait for the GPU, once
 _CLOSING_TIME = 2.0
+_LONGEST_BUILD_SECONDS = 600
+
+
+def await_engine(starting: Callable[[], bool]) -> None:
+    """For commands that measure the GPU. A door never waits for it."""
+    deadline = time.monotonic() + _LONGEST_BUILD_SECONDS
+    while starting() and time.monotonic() < deadline:
+        time.sleep(0.1)
 
 
 class GpuProcess:

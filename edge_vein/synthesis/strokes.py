@@ -52,10 +52,10 @@ def fill(canvas: np.ndarray, outline: np.ndarray, strength: float = 1) -> None:
     cv2.fillPoly(canvas, [points], 255 * strength, cv2.LINE_AA, _SUBPIXEL_BITS)
 
 
-def rounded(corners: np.ndarray | list, passes: int = 2) -> np.ndarray:
+def rounded(corners: np.ndarray | list) -> np.ndarray:
     """A smooth line between the same two ends, by Chaikin's corner cutting."""
     path = np.asarray(corners, float)
-    for _ in range(passes):
+    for _ in range(2):
         quarter = np.diff(path, axis=0) / 4
         cuts = np.stack([path[:-1] + quarter, path[1:] - quarter], axis=1).reshape(-1, 2)
         path = np.concatenate([path[:1], cuts, path[-1:]])

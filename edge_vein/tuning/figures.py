@@ -1,4 +1,4 @@
-"""A frame's four figures, each with what to turn. docs/bring-up.md says where the limits come from."""
+"""A frame's four figures, each with what to turn. docs/figures.md says how well the limits hold."""
 
 from dataclasses import dataclass, replace
 

@@ -5,7 +5,6 @@ from datetime import date
 
 from edge_vein.directory import names
 from edge_vein.directory.controller import Actor
-from edge_vein.directory.dates import read_date
 from edge_vein.directory.documents import Holiday
 from edge_vein.errors import NotFound, VeinError
 from edge_vein.records.record import Kind
@@ -30,12 +29,6 @@ def remove(actor: Actor, day: date) -> None:
         for holiday in found:  # two doors may each have added it
             change.remove(holiday)
         change.events.append((Kind.HOLIDAY, None, f"{day}: removed"))
-
-
-def read_day(text: str) -> date:
-    if not (day := read_date(text.strip())):
-        raise VeinError("Give the holiday's date, as in 2031-12-25.")
-    return day
 
 
 def public_holidays(country: str, region: str, year: int) -> dict[date, str]:
