@@ -44,7 +44,11 @@ def test_fit_an_office(tmp_path):
         "office.md",
         tmp_path,
         before=f"exec < <(yes '{PASSWORD}')",
-        replace={"[console]": f"[console]\nport = {port}", ":8443": f":{port}"},
+        replace={
+            "[console]": f"[console]\nport = {port}",
+            ":8443": f":{port}",
+            "# yes in her group's hours": "|| test $? = 1 #",
+        },
     )
     assert '"granted"' in printed and '"E3"' in printed and any((tmp_path / "backups").iterdir())
 
