@@ -2,12 +2,13 @@
 
 import io
 import json
+import resource
 import select
 import socket
 import subprocess
 import sys
 import threading
-from contextlib import ExitStack, closing, redirect_stderr, redirect_stdout, suppress
+from contextlib import ExitStack, closing, contextmanager, redirect_stderr, redirect_stdout, suppress
 from functools import cache
 
 from edge_vein.api.client import is_running
@@ -129,6 +130,14 @@ class SiteDoor(ManagedDoor):
         until(lambda: self._daemon.poll() is not None or is_running(self.state), 120)
         assert self._daemon.poll() is None, self.log.read_text()
 
+    @contextmanager
+    def disk_full(self):
+        """For the daemon, whose every write to a file then fails."""
+        before = resource.prlimit(self._daemon.pid, resource.RLIMIT_FSIZE)
+        resource.prlimit(self._daemon.pid, resource.RLIMIT_FSIZE, (0, before[1]))
+        yield
+        resource.prlimit(self._daemon.pid, resource.RLIMIT_FSIZE, before)
+
     def kill(self):
         if self._daemon:
             self._daemon.kill()
@@ -193,6 +202,10 @@ class Site(ExitStack):
 def _database_in(cluster):
     """One serves every test, since making and deleting its files is slow."""
     return cluster.new_database()
+
+
+def suspended(door, name):
+    return door.people()[name]["suspended"] in ("yes", True)
 
 
 def start(*doors):

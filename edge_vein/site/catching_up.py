@@ -35,6 +35,7 @@ def catch_up(controller: Controller, all_frames: bool = False) -> None:
                 pass
             replica.frames_awaited = len(directory.awaiting_frames())
             replica.report(database)
+            replica.shorten_history(database)
         replica.save_bookmarks()
     if replica.flaw:
         raise SiteError(replica.flaw)

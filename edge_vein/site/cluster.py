@@ -25,7 +25,7 @@ class Cluster:
         installed = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
         if not (initdb := shutil.which("initdb") or (installed and installed[-1])):
             raise VeinError("This needs PostgreSQL's server. Run: sudo apt install postgresql")
-        self._programs = Path(initdb).resolve().parent
+        self.programs = Path(initdb).resolve().parent
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
             self.port = probe.getsockname()[1]
@@ -33,7 +33,7 @@ class Cluster:
     def run(self, program: str, *arguments: str, given: bytes = b"") -> bytes:
         """One of PostgreSQL's own programs, as its superuser."""
         done = subprocess.run(
-            [self._programs / program, *arguments],
+            [self.programs / program, *arguments],
             input=given,
             capture_output=True,
             cwd=self.folder,

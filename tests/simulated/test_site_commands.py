@@ -17,17 +17,15 @@ from edge_vein.console.config import ConsoleConfig
 from edge_vein.directory import documents
 from edge_vein.directory.documents import Document
 from edge_vein.errors import EnrollmentError, SiteError, VeinError
-from edge_vein.site import ledger
+from edge_vein.site import ledger, reports
 from edge_vein.site.address import Address
 from edge_vein.site.cluster import throw_away_cluster
 from edge_vein.site.database import Database
 from edge_vein.site.keys import KeyRing
 from edge_vein.synthesis.people import write_set
+from edge_vein.terminal.daemon import only_daemon
 from operating import AWKWARD_NAME, PASSWORD, directory_at, office_at
-
-
-def suspended(door, name):
-    return door.people()[name]["suspended"] in ("yes", True)
+from sites import suspended
 
 
 def test_enrolled_at_one_door_enters_at_another_until_erased(site, finger_files):
@@ -221,6 +219,8 @@ def test_python_api_changes_reach_the_site(site, finger_files):
         one.enroll("ada", finger_files[0][:3])
         with pytest.raises(EnrollmentError, match="already enrolled"):
             other.enroll("bo", finger_files[0][3:6])
+    with only_daemon(lab.state), Recognizer.open(lab.state) as beside_daemon:  # which is left to encode
+        assert not beside_daemon.identify(finger_files[0][3])
     with Recognizer.open(lab.state) as other:
         assert other.identify(finger_files[0][3])
         other.remove("ada")
@@ -404,6 +404,24 @@ def test_database_put_back_loses_nothing_even_after_another_door_wrote_to_it(sit
     assert site.sql("SELECT count(*) FROM edge_vein.frames") == "1"
 
 
+def test_long_history_is_shortened_and_a_door_that_was_away_loses_nothing(site, finger_files, monkeypatch):
+    monkeypatch.setattr(ledger, "SPARE_CHANGES", 0)
+    front, lab = site.of("front", "lab")
+    front.do("add", "ada")
+    lab.people()
+    lab.link.state = "cut"
+    lab.do("set", "ada", "--suspended", "yes")
+    front.do("enroll", "bo", *finger_files[0][:3])
+    late = site.invitation(front, new := site.door("new"))
+    for number in range(1, 5):
+        front.do("set", "ada", "--card", f"1:{number}")
+    assert int(site.sql("SELECT count(*) FROM edge_vein.changes")) < 5
+    lab.link.state = "up"
+    assert lab.people() == front.people() and suspended(front, "ada") and lab.people()["ada"]["card"] == "1:4"
+    new.do("site", "join", late)
+    assert new.admits(finger_files[0][3]) and not any(door["alarms"] for door in front.doors().values())
+
+
 def test_revoked_door_is_cut_off_and_its_key_reads_and_writes_nothing_new(site, cluster, finger_files):
     front, lab, stolen = site.of("front", "lab", "stolen")
     front.do("enroll", "ada", *finger_files[0][:3])
@@ -418,6 +436,14 @@ def test_revoked_door_is_cut_off_and_its_key_reads_and_writes_nothing_new(site, 
     front.do("add", "bo")
     assert set(lab.people()) == {"ada", "bo"} and list(lab.doors()) == ["front", "lab"]
     assert lab.admits(finger_files[0][3])
+
+    with lab.connect() as as_lab:
+        front.do("set", "bo", "--suspended", "yes")
+        reports.send(
+            as_lab, old, lab.membership().address.user, reports.Report(position=ledger.tip(as_lab)[0])
+        )
+    assert front.doors()["lab"]["behind"] == 1
+    lab.people()
 
     with Database(Address.of(cluster.url(site.database))) as whole, whole.transaction():
         assert not ledger.read(whole, old, ledger.Position()).documents

@@ -17,7 +17,7 @@ from edge_vein.errors import VeinError
 from edge_vein.storage.files import RECORDS_FILE
 from edge_vein.storage.record_file import RecordFile
 from operating import free_port, until
-from sites import start
+from sites import start, suspended
 from vein_bridge.panel import Input, Signal
 
 SEEDS = range(int(os.environ.get("SITE_SEEDS", "1")))
@@ -71,7 +71,7 @@ def test_rules_records_and_alarms_span_the_doors_and_a_computer_with_no_sensor(s
     assert lab.present(bo[5]) is Signal.GRANTED
 
 
-def test_new_door_encodes_many_in_the_background(site, finger_files):
+def test_new_door_encodes_many_in_the_background_and_follows_suspensions_on_a_full_disk(site, finger_files):
     from edge_vein import Recognizer
     from edge_vein.capture.sensor import Sensor
     from edge_vein.synthesis.people import captures
@@ -89,6 +89,13 @@ def test_new_door_encodes_many_in_the_background(site, finger_files):
         f"person {n}" for n in range(40)
     ]
     assert lab.present(finger_files[0][0]) is Signal.DENIED
+
+    with lab.disk_full():
+        front.do("add", "ada")
+        assert "not yet confirmed it: lab" in front.do("set", "person 0", "--suspended", "yes")
+        until(lambda: suspended(lab, "person 0"))
+    until(lambda: "ada" in lab.people() and not front.doors()["lab"]["behind"])
+    assert lab.snapshot().find_person("person 0").suspended
 
 
 class Story:
