@@ -72,9 +72,8 @@ def revoke(actor: Actor, name: str) -> str:
         if not doors:
             listed = ", ".join(door.name for door in active_doors(replica.directory.snapshot))
             raise NotFound(f"The site has no door named {name!r}. Its doors are: {listed}.")
-        for door in doors:  # first, so that it can neither answer back nor hold the counter
-            for role in retired(door).former_roles:
-                database.rows("SELECT dismiss(%s)", role)
+        # First, so that it can neither answer back nor hold the counter.
+        _dismiss_all_but(database, [d for d in active_doors(replica.directory.snapshot) if d not in doors])
     with actor.changing() as change:
         for door in doors:
             change.put(retired(change.before.every(Door)[door.id]).but(revoked=True))
@@ -135,3 +134,11 @@ def _up_to_date(actor: Actor) -> Iterator[tuple[Replica, Database]]:
 def _states(replica: Replica, database: Database) -> list[DoorState]:
     directory = replica.directory
     return reports.door_states(database, replica.ring(), directory.snapshot, directory.store.door)
+
+
+def _dismiss_all_but(database: Database, doors: list[Door]) -> None:
+    """A stolen door can have invited itself under further roles, which no list of doors would show."""
+    query = """SELECT dismiss(rolname) FROM pg_roles WHERE rolcanlogin AND rolname != ALL(%s::name[])
+    AND starts_with(rolname, substring(session_user FROM '.*_'))"""
+    while database.rows(query, [door.role for door in doors]):
+        pass

@@ -21,6 +21,7 @@ from edge_vein.site import ledger, reports
 from edge_vein.site.address import Address
 from edge_vein.site.cluster import throw_away_cluster
 from edge_vein.site.database import Database
+from edge_vein.site.invitation import Invitation
 from edge_vein.site.keys import KeyRing
 from edge_vein.synthesis.people import write_set
 from edge_vein.terminal.daemon import only_daemon
@@ -427,10 +428,13 @@ def test_revoked_door_is_cut_off_and_its_key_reads_and_writes_nothing_new(site, 
     front.do("enroll", "ada", *finger_files[0][:3])
     old, dump = KeyRing(stolen.membership().keys), site.dump()
     unused = site.invitation(front, new := site.door("new"))
-    with stolen.connect() as held:
+    second_role = Invitation.read(site.invitation(stolen, site.door("hidden")).read_bytes()).address
+    with stolen.connect() as held, Database(second_role) as hidden:
+        assert hidden.value("SELECT accept(%s)", hidden.verifier("the thief's"))
         assert "changed the site's key" in front.do("site", "revoke", "stolen")
-        with pytest.raises(SiteError):
-            held.rows("SELECT 1")
+        for connection in (held, hidden):
+            with pytest.raises(SiteError):
+                connection.rows("SELECT 1")
     assert "can only keep people out" in stolen.refusal("add", "thief")
     new.refusal("site", "join", unused)
     front.do("add", "bo")
