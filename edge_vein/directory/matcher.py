@@ -1,23 +1,26 @@
-"""A directory's fingers, ready to be matched. Templates and ELM heads are caches, made from the captures."""
+"""A directory's fingers, ready to be matched. Templates and blocks are caches, made from the captures."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from functools import partial
 from os import cpu_count
 from typing import NamedTuple
 
 from edge_vein.capture.sensor import Sensor
-from edge_vein.directory.documents import Credential
+from edge_vein.directory.documents import Credential, parse
 from edge_vein.directory.snapshot import Snapshot
 from edge_vein.matching.score import DEFAULT_FALSE_ACCEPT_RATE
 from edge_vein.progress import progress
 from edge_vein.recognition import cache
 from edge_vein.recognition.enrolment import same_fingers
-from edge_vein.recognition.gallery import BLOCK_SIZE, Block, Gallery, Member
+from edge_vein.recognition.gallery import BLOCK_SIZE, Block, Gallery, Member, in_blocks
 from edge_vein.recognition.pipeline import BundlePipeline
 from edge_vein.recognition.sample import Origin, Reference
-from edge_vein.storage.store import MEMBERSHIP, Cache, Capture, Store
+from edge_vein.storage.store import MEMBERSHIP, Capture, Store
 
+HELD = 2000  # fingers whose templates are loaded. The rest stay sealed on disk until they are shortlisted.
 _READ_AT_ONCE = 32  # credentials. The store is not locked while they are encoded.
 _PROBES = 3000  # in a larger store, only the first capture of each finger looks for its double
 _SOUGHT_QUIETLY = 50  # with no progress bar, as in the background
@@ -57,60 +60,85 @@ class Matcher:
         self, snapshot: Snapshot, store: Store, made: Mapping[str, Sequence[Reference]] | None = None
     ) -> "Matcher":
         """With just the snapshot's fingers. `made` has the references of those that are being enrolled."""
-        gallery, made = self.gallery, made or {}
-        wanted = {id: credential for id, credential in snapshot.credentials.items() if self.reads(credential)}
-        for id in gallery.block_of.keys() - wanted.keys():
+        gallery, made, credentials = self.gallery, made or {}, snapshot.credentials
+        if not gallery.pages:
+            gallery = replace(gallery, read=partial(_read_apart, self.pipeline, store))
+        for id in [id for id in gallery.block_of if id not in credentials]:
             gallery = gallery.without(id)
             self.pipeline.window.forget()
-        missing = [id for id in wanted if id not in self.gallery.block_of and id not in self.unusable]
-        if set(missing) - made.keys():
+        absent = [id for id in credentials if id not in gallery.block_of]
+        missing = {
+            id: credentials[id] for id in absent if id not in self.unusable and self.reads(credentials[id])
+        }
+        if missing.keys() - made.keys():
             with store.transaction():
                 if store.local(MEMBERSHIP):  # another door's frames come some time after their credential
                     captured = store.captured()
-                    missing = [id for id in missing if id in captured]
-        members = self._members([wanted[id] for id in missing], store, made)
-        if gallery.blocks and len(members) < BLOCK_SIZE:
-            for member in members.values():
-                gallery = gallery.with_member(member)
-        elif members:
-            first = max(gallery.blocks, default=-1) + 1
-            gallery = Gallery(gallery.blocks | dict(enumerate(self._blocks(dict(members), store), first)))
-        return Matcher(
-            self.pipeline, gallery, self.unusable.union(missing).intersection(wanted) - members.keys()
-        )
+                    missing = {id: each for id, each in missing.items() if id in captured}
+                gallery = gallery.with_blocks(self._cached_blocks(missing, store, HELD - len(gallery.ids)))
+        members = self._members([each for id, each in missing.items() if id not in gallery.ids], store, made)
+        if gallery.pages and len(members) < BLOCK_SIZE:
+            for member in members:
+                gallery = gallery.with_member(member, partial(_read, self.pipeline, store))
+        else:
+            groups = in_blocks(members)
+            shown = len(groups) * (len(groups) > 1)
+            gallery = gallery.with_blocks(progress(map(Block.of, groups), "Fitting", shown))
+        unusable = (id for id in (*self.unusable, *missing) if id in credentials and id not in gallery.ids)
+        return Matcher(self.pipeline, gallery, frozenset(unusable))
 
     def is_cached(self, store: Store) -> bool:
-        return all(
-            store.cache_keys(name, self.pipeline.stamp) == set(held) for name, held in self._entries().items()
-        )
+        keys = set(map(cache.block_key, self.gallery.blocks))
+        return store.cache_keys("heads", self.pipeline.stamp) == keys and self._has_every_template(store)
 
     def save(self, store: Store) -> None:
-        for name, held in self._entries().items():
-            saved = store.cache_keys(name, self.pipeline.stamp)
-            new = ((key, _packed(held[key])) for key in held.keys() - saved)
-            store.update_cache(name, self.pipeline.stamp, new, saved - held.keys())
+        stamp, blocks = self.pipeline.stamp, {cache.block_key(block): block for block in self.gallery.blocks}
+        saved = store.cache_keys("heads", stamp)
+        new = blocks.keys() - saved
+        store.update_cache(
+            "heads", stamp, ((key, cache.pack_block(blocks[key])) for key in new), saved - blocks.keys()
+        )
+        self._save_templates(store, [id for key in new for id in blocks[key].held], ())
+        if not self._has_every_template(store):  # listing them all takes a while
+            saved = store.cache_keys("templates", stamp)
+            self._save_templates(store, self.gallery.ids - saved, saved - self.gallery.ids)
 
     def doubles(self, credentials: list[str]) -> dict[str, list[str]]:
         """For each, the others that are the same finger."""
-        members = {member.id: member for member in self.gallery.members}
-        rate, found = min(DEFAULT_FALSE_ACCEPT_RATE, _FALSE_CLASHES / len(members)), {}
+        enrolled = len(self.gallery.ids)
+        rate, found = min(DEFAULT_FALSE_ACCEPT_RATE, _FALSE_CLASHES / enrolled), {}
         shown = len(credentials) if len(credentials) > _SOUGHT_QUIETLY else 0
         for id in progress(credentials, "Seeking fingers that are enrolled twice", shown):
-            probes = members[id].references[: 1 + _PROBES // len(members)]
-            found[id] = [
-                other for other in same_fingers(self.pipeline, probes, self.gallery, rate) if other != id
-            ]
+            if probes := self.gallery.member(id).references[: 1 + _PROBES // enrolled]:
+                found[id] = [
+                    other for other in same_fingers(self.pipeline, probes, self.gallery, rate) if other != id
+                ]
         return found
 
-    def _entries(self) -> dict[Cache, Mapping[str, Member | Block]]:
-        heads = {
-            " ".join(member.id for member in block.members): block for block in self.gallery.blocks.values()
-        }
-        return {"templates": {member.id: member for member in self.gallery.members}, "heads": heads}
+    def _has_every_template(self, store: Store) -> bool:
+        return store.cache_size("templates") == len(self.gallery.ids)
+
+    def _save_templates(self, store: Store, ids: Iterable[str], stale: Iterable[str]) -> None:
+        stamp, gallery = self.pipeline.stamp, replace(self.gallery, read=partial(_read, self.pipeline, store))
+        unsaved = [id for id in ids if not store.cached("templates", stamp, id)]
+        entries = ((id, cache.pack_references(gallery.member(id).references)) for id in unsaved)
+        store.update_cache("templates", stamp, entries, stale)
+
+    def _cached_blocks(self, wanted: Iterable[str], store: Store, room: int) -> Iterator[Block]:
+        """They hold their members' templates for as long as there is room."""
+        stamp, loose = self.pipeline.stamp, set(wanted)
+        for key in sorted(store.cache_keys("heads", stamp)):
+            if loose.issuperset(key.split()) and (packed := store.cached("heads", stamp, key)):
+                block = cache.unpack_block(key, packed)
+                held = {id: _read(self.pipeline, store, id) for id in block.ids[: max(room, 0)]}
+                if all(member.references for member in held.values()):
+                    loose.difference_update(block.ids)
+                    room -= len(held)
+                    yield replace(block, held=held)
 
     def _members(
         self, credentials: list[Credential], store: Store, made: Mapping[str, Sequence[Reference]]
-    ) -> dict[str, Member]:
+    ) -> list[Member]:
         references, ids = dict(made), [credential.id for credential in credentials]
         with store.transaction():
             for id in ids:
@@ -118,7 +146,7 @@ class Matcher:
                     references[id] = cache.unpack_references(packed)
         uncached = [credential for credential in credentials if credential.id not in references]
         references.update(progress(self._encoded(uncached, store), "Encoding", len(uncached)))
-        return {id: Member(id, references[id]) for id in ids if references[id]}
+        return [Member(id, references[id]) for id in ids if references[id]]
 
     def _encoded(self, credentials: list[Credential], store: Store) -> Iterator[tuple[str, list[Reference]]]:
         with ThreadPoolExecutor(cpu_count()) as pool:
@@ -129,25 +157,27 @@ class Matcher:
                 references = pool.map(lambda each: each.references(self.pipeline), kept)
                 yield from zip((each.id for each in batch), references, strict=True)
 
-    def _blocks(self, loose: dict[str, Member], store: Store) -> list[Block]:
-        """Those whose heads are cached, and new ones for the members who are left."""
-        blocks, stamp = [], self.pipeline.stamp
-        with store.transaction():
-            for key in sorted(store.cache_keys("heads", stamp)):
-                if loose.keys() >= set(ids := key.split()) and (head := store.cached("heads", stamp, key)):
-                    blocks.append(Block([loose.pop(id) for id in ids], cache.unpack_head(head, len(ids))))
-        left = list(loose.values())
-        groups = [left[start : start + BLOCK_SIZE] for start in range(0, len(left), BLOCK_SIZE)]
-        return blocks + list(progress(map(Block, groups), "Fitting", len(groups) * (len(groups) > 1)))
+
+def _read(pipeline: BundlePipeline, store: Store, id: str) -> Member:
+    """From the cache, or else from its captures."""
+    with store.transaction():
+        if packed := store.cached("templates", pipeline.stamp, id):
+            return Member(id, cache.unpack_references(packed))
+        stored = store.document(id)
+        if not (stored and isinstance(credential := parse(stored), Credential)):
+            return Member(id, ())
+        kept = KeptFrames.of(credential, store.captures(id), store)
+    return Member(id, kept.references(pipeline))
+
+
+def _read_apart(pipeline: BundlePipeline, store: Store, id: str) -> Member:
+    """On a connection of its own, so that any thread may, and none waits for the directory's lock."""
+    with closing(Store(store.path, store.cipher, blank=True)) as apart:
+        apart.door, apart.sensor_since = store.door, store.sensor_since
+        return _read(pipeline, apart, id)
 
 
 def _origin(capture: Capture, store: Store) -> Origin:
     if capture.at < store.sensor_since:
         return Origin.FORMER_CAMERA
     return Origin.THIS_SENSOR if capture.door == store.door else Origin.ANOTHER_DOOR
-
-
-def _packed(entry: Member | Block) -> bytes:
-    return (
-        cache.pack_references(entry.references) if isinstance(entry, Member) else cache.pack_head(entry.head)
-    )

@@ -1,13 +1,13 @@
 """Grid templates: the signs of a region's descriptors, and which of them can be trusted."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import cv2
 import numpy as np
 
-from edge_vein.matching import align, packing, parameters, poses, strips
+from edge_vein.matching import align, parameters, poses, strips
 from edge_vein.matching.sketch import RoughProbe, sketch
 
 CELL_BITS = 32
@@ -16,14 +16,12 @@ _SELF_REACH = (3, 4)
 
 @dataclass(frozen=True, slots=True)
 class Grid:
-    packed: bytes
+    words: bytes  # (signs or masks, column pair, row), 64 bits each
     rows: int
     columns: int
     # How much the pattern repeats itself. A few thick veins match by chance more easily.
     redundancy: float
-    # Only a probe has these two. Its cells, with the signs of untrusted bits:
-    whole: np.ndarray | None = None
-    credit: float = 1  # the share of its strengths that counts
+    credit: float = 1  # the share of its strengths that counts. Only a probe's may be less.
 
     @property
     def cells(self) -> np.ndarray:
@@ -33,7 +31,7 @@ class Grid:
     @classmethod
     def from_cells(cls, cells: np.ndarray, redundancy: float) -> "Grid":
         _, rows, columns = cells.shape
-        return cls(packing.pack(align.as_words(cells)), rows, columns, redundancy)
+        return cls(align.as_words(cells).tobytes(), rows, columns, redundancy)
 
     @classmethod
     def from_descriptors(cls, descriptors: np.ndarray, valid: np.ndarray) -> "Grid":
@@ -43,11 +41,11 @@ class Grid:
         seen = np.zeros((rows, columns, 1), bool)
         seen[1:-1, 1:-1, 0] = share[1:-1, 1:-1] > 0.5
         own = _whitened(_less_neighbours(descriptors, seen), seen)
-        bits = np.stack([own > 0, (np.abs(own) > parameters.TRUSTED_ABOVE) & seen])
+        bits = np.stack([own > parameters.TRUSTED_ABOVE, np.abs(own) > parameters.TRUSTED_ABOVE]) & seen
         cells = np.packbits(bits.ravel()).view("<u4").reshape(2, rows, columns)
         echoes = align.agreement(align.as_words(cells), align.at_every_shift(cells, _SELF_REACH))
         redundancy = float(np.sum((echoes / max(echoes.max(), 1)) ** 2))
-        return replace(cls.from_cells(cells, redundancy), whole=cells)
+        return cls.from_cells(cells, redundancy)
 
 
 class Stack:
@@ -59,7 +57,7 @@ class Stack:
 
 
 def sketches(templates: Sequence[Grid]) -> np.ndarray:
-    return sketch(align.as_cells(_words(templates)))
+    return np.array([sketch(template.cells) for template in templates])
 
 
 class Probe:
@@ -67,7 +65,7 @@ class Probe:
 
     def __init__(self, template: Grid) -> None:
         self._search = poses if poses.suits(template.rows, template.columns) else strips
-        self._cells = template.cells if template.whole is None else template.whole
+        self._cells = template.cells
         self._shifted = align.at_every_shift(self._cells, self._search.REACH)
         self._discount = _discount(template) / template.credit
 
@@ -78,14 +76,17 @@ class Probe:
     def likeness(self, sketches: np.ndarray) -> np.ndarray:
         return self._rough.likeness(sketches)
 
+    def close_likeness(self, sketches: np.ndarray) -> np.ndarray:
+        return self._rough.likeness(sketches, closely=True)
+
     @cached_property
     def _rough(self) -> RoughProbe:
         return RoughProbe(self._cells)
 
 
 def _words(templates: Sequence[Grid]) -> np.ndarray:
-    shape = templates[0].columns // 2, templates[0].rows
-    return packing.unpack([template.packed for template in templates], shape)
+    words = np.frombuffer(bytearray().join(template.words for template in templates), "<u8")
+    return words.reshape(len(templates), 2, -1, templates[0].rows)
 
 
 def _less_neighbours(descriptors: np.ndarray, seen: np.ndarray) -> np.ndarray:

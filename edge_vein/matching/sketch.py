@@ -1,7 +1,8 @@
-"""A rough comparison, ten times as quick as the full one, that picks the shortlist.
+"""A rough comparison, some hundreds of times as quick as the full one, that picks the shortlist.
 
-A sketch keeps a grid's most trusted cell from each small tile. Nearly all its bits are trusted, so it
-needs no mask. The tiles form a few groups, which move with the pose as the full search's blocks do.
+A sketch holds the signs of the lowest 70 spatial frequencies of each of a grid's 32 channels. A shift only
+turns each frequency's phase, so the bits are counted once, and a small inverse Fourier transform then gives
+the agreement at every shift. Such long waves hardly notice skin that has slipped by a cell.
 """
 
 from functools import cache
@@ -9,118 +10,187 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from edge_vein.compiled import compiled
-from edge_vein.matching import poses, strips
+from edge_vein.matching import poses
 from edge_vein.matching.align import popcount
 
-_TILE = (2, 4)
-_TILES_ALONG = 2  # in a group
-_RUN = 64  # shifts are taken in whole runs, since a loop's remainder is not vectorised
-_CELL = np.dtype([("signs", np.uint32), ("start", np.uint16)])
+_DOWN, _ALONG = 5, 7  # frequencies. Each of those down has its negative too.
+_WAVES = 2 * _DOWN * _ALONG
+_FINER = 3  # a probe's spectrum is sampled so much more finely, and a pose reads it at other places
+_TRUSTED_ABOVE = 0.55  # of the root mean square of a probe's spectrum
+_LANES = 64  # sketches that are transformed side by side
 
 
 class _Layout(NamedTuple):
-    reach: tuple[int, int]
-    groups: tuple[int, int]  # down and along
-    tiles_down: int  # in a group
-    poses: list[tuple[float, float]]  # degrees and scale
+    lowest: float  # cycles along the grid
+    reach: tuple[float, float]  # cells, down and along
+    # The slopes of rows and of columns, and the scales along and down. The first pose is the usual one.
+    poses: list[tuple[float, float, float, float]]
 
 
-_FINGER = _Layout(strips.REACH, (1, 5), 12, [(0, 1), (-6, 1), (6, 1), (0, 0.9), (0, 1.1)])
-_HAND = _Layout(poses.REACH, (4, 4), 4, list(product((-12, -6, 0, 6, 12), (0.93, 1, 1.07))))
+_FINGER = _Layout(
+    1.5,
+    (9, 13.5),
+    [(slope, 0, scale, 1) for slope, scale in product((0, 0.12, -0.12, 0.24, -0.24), (1, 0.9, 1.1))],
+)
+_HAND = _Layout(
+    0.5,
+    (8, 8),
+    [
+        (turn, shear - turn, scale, scale)
+        for shear, scale, turn in product((0, 0.17, -0.17), (1, 0.93, 1.07), (0, 0.13, -0.13, 0.26, -0.26))
+        if not shear or (scale == 1 and abs(turn) < 0.2)
+    ],
+)
+
+
+class _Transform(NamedTuple):
+    """From a grid to its spectrum at some frequencies."""
+
+    along: np.ndarray  # (frequency and cosine or sine, column)
+    down: np.ndarray  # (frequency and real or imaginary, row and cosine or sine)
+
+    @classmethod
+    def at(cls, down: np.ndarray, along: np.ndarray, rows: int, columns: int) -> "_Transform":
+        y, x = (
+            2 * np.pi * np.outer(cycles, np.arange(size) - (size - 1) / 2) / size
+            for cycles, size in ((down, rows), (along, columns))
+        )
+        turning = np.array([[np.cos(y), -np.sin(y)], [np.sin(y), np.cos(y)]], np.float32)
+        return cls(
+            np.stack([np.cos(x), np.sin(x)], 1).reshape(-1, columns).astype(np.float32),
+            turning.transpose(2, 0, 3, 1).reshape(-1, 2 * rows),
+        )
+
+    def spectrum(self, cells: np.ndarray) -> np.ndarray:
+        """(frequency along and down, real or imaginary and channel). Small products start no threads."""
+        signs, masks = np.ascontiguousarray(cells).view(np.uint8)
+        values = np.unpackbits(signs & masks).view(np.int8) - np.unpackbits(~signs & masks).view(np.int8)
+        rows = self.along @ values.astype(np.float32).reshape(*cells.shape[1:], 32)
+        by_frequency = rows.reshape(len(rows), -1, 64).swapaxes(0, 1).reshape(-1, 2 * len(rows), 32)
+        return (self.down @ by_frequency).reshape(-1, 64)
 
 
 class _Plan(NamedTuple):
-    reach: tuple[int, int]
-    tiles: np.ndarray  # (group, tile, its cells), as indices into a flattened grid
-    starts: np.ndarray  # for each cell of the grid, where its shifts start in a probe
-    steps: np.ndarray  # (pose, group): where among a tally's shifts the group's first is read
-    noise: np.ndarray  # a padded grid that agrees with nothing
+    exact: _Transform
+    fine: _Transform
+    places: np.ndarray  # (pose, wave) in the fine spectrum
+    down: np.ndarray  # (cosine or sine, shift, frequency), for the positive shifts
+    along: np.ndarray
 
 
 def sketch(cells: np.ndarray) -> np.ndarray:
-    """(template, plane, row, column) cells as (template, group, tile)."""
-    plan = _plan(*cells.shape[2:])
-    sketches = np.empty((len(cells), *plan.tiles.shape[:2]), _CELL)
-    _pick(cells.reshape(len(cells), 2, -1), plan.tiles, plan.starts, sketches)
-    return sketches
+    """A 64-bit word for each wave."""
+    return _words(_plan(*cells.shape[1:]).exact.spectrum(cells) > 0)
 
 
 class RoughProbe:
     def __init__(self, cells: np.ndarray) -> None:
         self._plan = _plan(*cells.shape[1:])
-        down, along = self._plan.reach
-        padded = self._plan.noise.copy()
-        np.copyto(padded[down:-down, along:-along], cells[0], where=cells[1] != 0)
-        shifted = sliding_window_view(padded, 2 * along + 1, axis=1).swapaxes(0, 1).ravel()
-        self._signs = np.append(shifted, shifted[:_RUN])
-        self._shifts = round((2 * down + 1) * (2 * along + 1) / _RUN) * _RUN
+        spectrum = self._plan.fine.spectrum(cells)[self._plan.places]
+        least = _TRUSTED_ABOVE * np.sqrt(np.mean(spectrum[0] ** 2))
+        signs, masks = _words(spectrum > 0), _words(np.abs(spectrum) > least)
+        # A quarter turn of phase swaps the real half with the imaginary, and negates one of them.
+        half = np.uint64(32)
+        self._words = np.stack(
+            [signs, masks, signs << half | ~signs >> half, masks << half | masks >> half], 1
+        )
 
-    def likeness(self, sketches: np.ndarray) -> np.ndarray:
-        """Higher for a likelier match. It serves only to put one probe's candidates in order."""
-        return -_fewest_differing(sketches, self._signs, self._plan.steps, self._shifts)
+    def likeness(self, sketches: np.ndarray, *, closely: bool = False) -> np.ndarray:
+        """It only puts one probe's candidates in order. `closely` tries every pose, and takes longer."""
+        tried = self._words if closely else self._words[:1]
+        return _best_agreement(sketches, tried, self._plan.down, self._plan.along)
+
+
+def _words(bits: np.ndarray) -> np.ndarray:
+    return np.packbits(bits.ravel()).view("<u8").reshape(bits.shape[:-1])
 
 
 @cache
 def _plan(rows: int, columns: int) -> _Plan:
-    reach, groups, tiles_down, tried = _HAND if poses.suits(rows, columns) else _FINGER
-    tops = np.linspace(1, rows - 1 - _TILE[0], groups[0] * tiles_down).round().reshape(-1, 1, tiles_down, 1)
-    lefts = (
-        np.linspace(1, columns - 1 - _TILE[1], groups[1] * _TILES_ALONG).round().reshape(-1, 1, _TILES_ALONG)
+    layout = _HAND if poses.suits(rows, columns) else _FINGER
+    down, along = np.arange(2 * _DOWN) - _DOWN + 0.5, np.arange(_ALONG) + layout.lowest
+    y, x = (each.ravel() for each in np.meshgrid(down, along))
+    of_rows, of_columns, longer, taller = np.array(layout.poses).T[..., None]
+    moved = (y * taller + x * of_columns * rows / columns, x * longer + y * of_rows * columns / rows)
+    (fine_down, at_down), (fine_along, at_along) = (
+        np.unique(np.round(_FINER * (each - 0.5)).ravel() / _FINER + 0.5, return_inverse=True)
+        for each in moved
     )
-    corners = (tops * columns + lefts).astype(np.int64).reshape(groups[0] * groups[1], -1, 1)
-    tiles = corners + np.ravel_multi_index(tuple(np.indices(_TILE)), (rows, columns)).ravel()
-    y, x = np.indices((rows, columns)).reshape(2, -1)
-    middles = (x - x.mean() + 1j * (y - y.mean()))[tiles].mean((1, 2))
-    moves = poses.moves(middles, [(*pose, 0) for pose in tried])
-    down, right = moves - moves.min((1, 2), keepdims=True)
-    padded, width = (rows + 2 * reach[0], columns + 2 * reach[1]), 2 * reach[1] + 1
-    noise = np.random.default_rng(0).integers(2**32, size=padded, dtype=np.uint32)
-    return _Plan(reach, tiles, (x * padded[0] + y) * width, (down * width + right).astype(np.uint64), noise)
+    return _Plan(
+        _Transform.at(down, along, rows, columns),
+        _Transform.at(fine_down, fine_along, rows, columns),
+        (at_along * len(fine_down) + at_down).reshape(-1, _WAVES),
+        _waves(down[_DOWN:] / rows, layout.reach[0], 6),
+        _waves(along / columns, layout.reach[1], 9),
+    )
+
+
+def _waves(cycles_a_cell: np.ndarray, reach: float, shifts: int) -> np.ndarray:
+    phases = 2 * np.pi * np.outer((np.arange(shifts) + 0.5) * reach / shifts, cycles_a_cell)
+    return np.array([np.cos(phases), np.sin(phases)], np.float32)
 
 
 @compiled
-def _pick(cells: np.ndarray, tiles: np.ndarray, starts: np.ndarray, sketches: np.ndarray) -> None:
-    for i, group, tile in np.ndindex(sketches.shape):
-        best = tiles[group, tile, 0]
-        for cell in tiles[group, tile]:
-            if popcount(cells[i, 1, cell]) > popcount(cells[i, 1, best]):
-                best = cell
-        kept = sketches[i, group, tile]
-        kept["signs"], kept["start"] = cells[i, 0, best], starts[best]
+def _best_agreement(
+    sketches: np.ndarray, probe: np.ndarray, down: np.ndarray, along: np.ndarray
+) -> np.ndarray:
+    # Non-negative floats order as their bits do, and a maximum of integers vectorises.
+    best = np.zeros(len(sketches) + _LANES, np.int32)
+    parts, rows = np.zeros(4 * _ALONG * _DOWN * _LANES, np.float32), np.empty(4 * _ALONG * _LANES, np.float32)
+    for start in range(0, len(sketches), _LANES):
+        for pose in range(len(probe)):
+            _count(sketches[start : start + _LANES], probe[pose], parts)
+            for shift in range(down.shape[1]):
+                _sum_down(parts, down[0, shift], down[1, shift], rows)
+                _sum_along(rows, along, best[start : start + _LANES])
+    return best[: len(sketches)].view(np.float32)
 
 
 @compiled
-def _fewest_differing(sketches: np.ndarray, probe: np.ndarray, steps: np.ndarray, shifts: int) -> np.ndarray:
-    _, groups, tiles = sketches.shape
-    # Past the last shift, half the bits differ, as they do by chance.
-    tallies = np.full(shifts + int(steps.max()), 16 * tiles, np.int16)
-    totals = np.empty((len(steps), shifts), np.int16)
-    every_total, fewest = totals.ravel(), np.empty(len(sketches), np.int32)
-    for i in range(len(sketches)):
-        every_total[:] = 0
-        for group in range(groups):
-            tallies[:shifts], kept = 0, sketches[i, group]
-            for tile in range(0, tiles, 4):  # four at a time, so that the tallies are seldom loaded
-                a, at_a = kept[tile]["signs"], kept[tile]["start"]
-                b, at_b = kept[tile + 1]["signs"], kept[tile + 1]["start"]
-                c, at_c = kept[tile + 2]["signs"], kept[tile + 2]["start"]
-                d, at_d = kept[tile + 3]["signs"], kept[tile + 3]["start"]
-                for shift in range(np.uint64(shifts)):
-                    tallies[shift] += (
-                        popcount(np.uint32(a ^ probe[at_a + shift]))
-                        + popcount(np.uint32(b ^ probe[at_b + shift]))
-                        + popcount(np.uint32(c ^ probe[at_c + shift]))
-                        + popcount(np.uint32(d ^ probe[at_d + shift]))
-                    )
-            for pose in range(len(steps)):
-                step = steps[pose, group]
-                for shift in range(np.uint64(shifts)):
-                    totals[pose, shift] += tallies[step + shift]
-        least = every_total[0]
-        for at in range(len(every_total)):
-            least = min(least, every_total[at])
-        fewest[i] = least
-    return fewest
+def _count(sketches: np.ndarray, probe: np.ndarray, parts: np.ndarray) -> None:
+    """What multiplies cos cos, cos sin, sin cos and sin sin of a shift, as (part, along, down, lane)."""
+    real, imaginary, part = np.empty(_WAVES, np.int32), np.empty(_WAVES, np.int32), _ALONG * _DOWN * _LANES
+    for lane in range(len(sketches)):
+        for wave in range(_WAVES):
+            word, trusted = sketches[lane, wave], popcount(probe[1, wave])
+            real[wave] = trusted - 2 * popcount((word ^ probe[0, wave]) & probe[1, wave])
+            imaginary[wave] = trusted - 2 * popcount((word ^ probe[2, wave]) & probe[3, wave])
+        for x in range(_ALONG):
+            for y in range(_DOWN):
+                plus, minus, at = (
+                    (2 * x + 1) * _DOWN + y,
+                    (2 * x + 1) * _DOWN - 1 - y,
+                    (x * _DOWN + y) * _LANES,
+                )
+                parts[at + lane] = np.int32(real[plus] + real[minus])
+                parts[part + at + lane] = np.int32(imaginary[plus] + imaginary[minus])
+                parts[2 * part + at + lane] = np.int32(imaginary[plus] - imaginary[minus])
+                parts[3 * part + at + lane] = np.int32(real[minus] - real[plus])
+
+
+@compiled
+def _sum_down(parts: np.ndarray, cosines: np.ndarray, sines: np.ndarray, rows: np.ndarray) -> None:
+    for row in range(4 * _ALONG):
+        weights = cosines if row < 2 * _ALONG else sines
+        for lane in range(_LANES):
+            total = np.float32(0)
+            for y in range(_DOWN):
+                total += weights[y] * parts[(row * _DOWN + y) * _LANES + lane]
+            rows[row * _LANES + lane] = total
+
+
+@compiled
+def _sum_along(rows: np.ndarray, along: np.ndarray, best: np.ndarray) -> None:
+    """Each pair of positive shifts stands for its three mirror images too."""
+    part = _ALONG * _LANES
+    for shift in range(along.shape[1]):
+        for lane in range(_LANES):
+            a = b = c = d = np.float32(0)
+            for x in range(_ALONG):
+                cosine, sine, at = along[0, shift, x], along[1, shift, x], x * _LANES + lane
+                a, b = a + cosine * rows[at], b + sine * rows[part + at]
+                c, d = c + cosine * rows[2 * part + at], d + sine * rows[3 * part + at]
+            one, other = np.float32(a + d + abs(b + c)), np.float32(a - d + abs(b - c))
+            best[lane] = max(best[lane], max(one.view(np.int32), other.view(np.int32)))

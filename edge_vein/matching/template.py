@@ -36,10 +36,17 @@ class Probe:
         """A quick guess at the order of the strengths."""
         return self._prepared.likeness(sketches)
 
+    def close_likeness(self, sketches: np.ndarray) -> np.ndarray:
+        """A slower and better guess, where there is one."""
+        prepared = self._prepared
+        return (
+            prepared.close_likeness(sketches) if isinstance(prepared, grid.Probe) else self.likeness(sketches)
+        )
+
 
 def as_enrolled(template: Template) -> Template:
     """Without what only a probe has."""
-    return replace(template, whole=None, credit=1) if isinstance(template, grid.Grid) else template
+    return replace(template, credit=1) if isinstance(template, grid.Grid) else template
 
 
 def load_loops(template: Template) -> None:

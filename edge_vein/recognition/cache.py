@@ -1,4 +1,4 @@
-"""References and ELM heads as bytes. A change to these layouts needs a new `Pipeline.stamp`."""
+"""References and blocks as bytes. A change to these layouts needs a new `Pipeline.stamp`."""
 
 import struct
 from collections.abc import Sequence
@@ -10,56 +10,54 @@ from edge_vein.imaging.imprint import IMPRINT_BYTES
 from edge_vein.matching.grid import Grid
 from edge_vein.matching.template import Template
 from edge_vein.matching.vector import Vector
+from edge_vein.recognition.gallery import Block
 from edge_vein.recognition.sample import MATERIAL_BYTES, Origin, Reference
 
-_SHAPE = struct.Struct("<HH")  # a grid's rows and columns; for vectors, 0 and their length
+_TEMPLATE = struct.Struct("<HHd")  # a grid's rows, columns and redundancy; for a vector, 0 and its length
+_BLOCK = struct.Struct("<H3s")  # its captures, and the type of its sketches' numbers
 
 
 def pack_references(references: Sequence[Reference]) -> bytes:
-    extras = (each.imprint + each.packed_material + bytes([each.origin]) for each in references)
-    return (
-        bytes([len(references)]) + b"".join(extras) + _pack_templates([each.template for each in references])
+    return b"".join(
+        bytes([each.origin]) + each.imprint + each.packed_material + _pack_template(each.template)
+        for each in references
     )
 
 
 def unpack_references(data: bytes) -> list[Reference]:
-    stream = BytesIO(data)
-    (count,) = stream.read(1)
-    extras = [
-        (stream.read(IMPRINT_BYTES), stream.read(MATERIAL_BYTES), Origin(*stream.read(1)))
-        for _ in range(count)
-    ]
-    return [
-        Reference(template, *extra)
-        for template, extra in zip(_unpack_templates(stream.read()), extras, strict=True)
-    ]
+    stream, references = BytesIO(data), []
+    while origin := stream.read(1):
+        imprint, material = stream.read(IMPRINT_BYTES), stream.read(MATERIAL_BYTES)
+        references.append(Reference(_read_template(stream), imprint, material, Origin(*origin)))
+    return references
 
 
-def _pack_templates(templates: Sequence[Template]) -> bytes:
-    if grids := [template for template in templates if isinstance(template, Grid)]:
-        shape = grids[0].rows, grids[0].columns
-        rows = np.array([(grid.redundancy, grid.cells) for grid in grids], _layout(*shape))
-    else:
-        rows = np.array([template.cells for template in templates], "<f4")
-        shape = (0, rows.shape[1])
-    return _SHAPE.pack(*shape) + rows.tobytes()
+def _pack_template(template: Template) -> bytes:
+    if isinstance(template, Grid):
+        return _TEMPLATE.pack(template.rows, template.columns, template.redundancy) + template.words
+    return _TEMPLATE.pack(0, len(template.cells), 0) + template.cells.astype("<f4").tobytes()
 
 
-def _unpack_templates(data: bytes) -> list[Template]:
-    rows, columns = _SHAPE.unpack_from(data)
-    if rows == 0:
-        return [Vector(row) for row in np.frombuffer(data, "<f4", offset=_SHAPE.size).reshape(-1, columns)]
-    grids = np.frombuffer(data, _layout(rows, columns), offset=_SHAPE.size)
-    return [Grid.from_cells(grid["cells"], float(grid["redundancy"])) for grid in grids]
+def _read_template(stream: BytesIO) -> Template:
+    rows, columns, redundancy = _TEMPLATE.unpack(stream.read(_TEMPLATE.size))
+    if rows:
+        return Grid(stream.read(8 * rows * columns), rows, columns, redundancy)
+    return Vector(np.frombuffer(stream.read(4 * columns), "<f4"))
 
 
-def pack_head(head: np.ndarray) -> bytes:
-    return head.astype("<f8").tobytes()
+def block_key(block: Block) -> str:
+    return " ".join(block.ids)
 
 
-def unpack_head(data: bytes, members: int) -> np.ndarray:
-    return np.frombuffer(data, "<f8").reshape(members, members)
+def pack_block(block: Block) -> bytes:
+    parts = block.owners.astype("u1"), block.origins.astype("u1"), block.strengths, block.sketches
+    header = _BLOCK.pack(len(block.owners), block.sketches.dtype.str.encode())
+    return header + b"".join(part.tobytes() for part in parts)
 
 
-def _layout(rows: int, columns: int) -> np.dtype:
-    return np.dtype([("redundancy", "<f8"), ("cells", "<u4", (2, rows, columns))])
+def unpack_block(key: str, data: bytes) -> Block:
+    stream, ids = BytesIO(data), tuple(key.split())
+    captures, numbers = _BLOCK.unpack(stream.read(_BLOCK.size))
+    owners, origins = (np.frombuffer(stream.read(size), "u1") for size in (captures, len(ids)))
+    strengths = np.frombuffer(stream.read(4 * captures * len(ids)), "<f4").reshape(captures, -1)
+    return Block(ids, owners, origins, np.frombuffer(stream.read(), numbers).reshape(captures, -1), strengths)

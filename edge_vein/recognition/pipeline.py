@@ -16,7 +16,7 @@ from edge_vein.imaging.region import REGION_SHAPES, prepare
 from edge_vein.inference.backends import Backend, Describer, open_backend
 from edge_vein.inference.bundle import MATCHER, NETWORK, Bundle, Calibration
 from edge_vein.matching.score import score, threshold
-from edge_vein.matching.template import Probe, Stack, load_loops
+from edge_vein.matching.template import load_loops
 from edge_vein.recognition.gallery import Gallery, Member
 from edge_vein.recognition.liveness import Liveness
 from edge_vein.recognition.ranking import rank
@@ -24,7 +24,7 @@ from edge_vein.recognition.sample import Origin, Reference, Sample, read_sample
 from edge_vein.recognition.window import Window, plainly_marks, strength_of_marks
 from edge_vein.synthesis.people import captures
 
-_ENCODING = 3  # rises whenever a frame would give another reference, as it does with new finder networks
+_ENCODING = 4  # rises whenever a frame would give another reference, as it does with new finder networks
 
 
 @dataclass(frozen=True)
@@ -139,7 +139,11 @@ class Pipeline:
         least = threshold(false_accept_rate, ranking.candidates)
         scores = dict(zip(ranking.ids, ranking.scores.tolist(), strict=True))
         passing = ranking.passing(false_accept_rate)
-        if matches := tuple(id for id in passing if self._rests_on_veins(sample, gallery.member(id), least)):
+        if matches := tuple(
+            id
+            for id in passing
+            if self._rests_on_veins(sample, gallery.member(id), ranking.strengths[id], least)
+        ):
             return Evidence(Reason.MATCH, scores[matches[0]], matches, sample, scores)
         scores |= dict.fromkeys(passing, 0.0)
         imprints = (each.imprint for id in passing for each in gallery.member(id).references)
@@ -152,10 +156,11 @@ class Pipeline:
             scores,
         )
 
-    def _rests_on_veins(self, sample: Sample, member: Member, least_score: float) -> bool:
+    def _rests_on_veins(
+        self, sample: Sample, member: Member, strengths: np.ndarray, least_score: float
+    ) -> bool:
         """Whether some capture still matches, less all that marks on the window could have added."""
-        strengths = Probe(sample.template).strengths(Stack(member.templates))
-        for best in np.argsort(-strengths):
+        for best in np.argsort(-strengths[: len(member.references)]):
             marks = strength_of_marks(
                 overlay(sample.region.tissue, member.references[best].imprint), sample.wiped
             )

@@ -74,7 +74,7 @@ def same_among(
     """Which of the others is a finger that the change enrols."""
     members = _members(matcher.pipeline, [KeptFrames.of(*other, store) for other in others])
     probes = [capture.reference for captures in change.captures.values() for capture in captures]
-    rate = DEFAULT_FALSE_ACCEPT_RATE * len(members) / max(len(members) + len(matcher.gallery.members), 1)
+    rate = DEFAULT_FALSE_ACCEPT_RATE * len(members) / max(len(members) + len(matcher.gallery.ids), 1)
     return same_fingers(matcher.pipeline, probes, Gallery.of(members), rate) if members else []
 
 
@@ -83,7 +83,8 @@ def _cache_entries(pipeline: BundlePipeline, jobs: Sequence[KeptFrames]) -> Entr
     members = _members(pipeline, jobs)
     entries: Entries = {"templates": {each.id: cache.pack_references(each.references) for each in members}}
     if len(members) == BLOCK_SIZE:
-        entries["heads"] = {" ".join(each.id for each in members): cache.pack_head(Block(members).head)}
+        block = Block.of(members)
+        entries["heads"] = {cache.block_key(block): cache.pack_block(block)}
     return entries
 
 

@@ -145,6 +145,12 @@ class Store(Database):
         for kind, id, revision, sealed in self.db.execute("SELECT * FROM documents").fetchall():
             yield StoredDocument(kind, id, revision, self.cipher.unseal(sealed, kind, id, revision).decode())
 
+    def document(self, id: str) -> StoredDocument | None:
+        row = self.db.execute("SELECT kind, revision, sealed FROM documents WHERE id = ?", (id,)).fetchone()
+        return row and StoredDocument(
+            row[0], id, row[1], self.cipher.unseal(row[2], row[0], id, row[1]).decode()
+        )
+
     def put_documents(self, documents: Iterable[StoredDocument]) -> None:
         rows = ((*label, self.cipher.seal(body.encode(), *label)) for *label, body in documents)
         self.db.executemany("INSERT OR REPLACE INTO documents VALUES (?, ?, ?, ?)", rows)
@@ -184,6 +190,9 @@ class Store(Database):
         """A key is the ids of the credentials that the entry was made from, with spaces between."""
         keys = self.db.execute(f"SELECT credentials FROM {cache}")
         return {key for (key,) in keys} if self.local("stamp") == stamp.encode() else set()
+
+    def cache_size(self, cache: Cache) -> int:
+        return int(self.db.execute(f"SELECT count(*) FROM {cache}").fetchone()[0])
 
     def cached(self, cache: Cache, stamp: str, key: str) -> bytes | None:
         """None also for an entry that is damaged or has another stamp."""

@@ -67,7 +67,7 @@ def contents(state):
         )
         assert [person.name for person in snapshot.people.values() if person.admin] == ["0"]
         matcher = directory.matcher
-        assert [len(member.templates) for member in matcher.gallery.members] == [FRAMES] * len(
+        assert [len(matcher.gallery.member(id).templates) for id in matcher.gallery.ids] == [FRAMES] * len(
             snapshot.people
         )
         found = Contents(

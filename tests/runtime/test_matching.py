@@ -93,7 +93,8 @@ def test_elm_learns_to_discount_an_identity_that_resembles_others():
 
 def test_elm_chooses_only_among_those_who_pass():
     def decide(scores):
-        return list(Ranking(["a", "b", "c"], np.array(scores), np.array([0.1, 0.5, 0.9]), 3).passing(1e-4))
+        votes = {"a": 0.1, "b": 0.5, "c": 0.9}
+        return list(Ranking(dict.fromkeys(votes), np.array(scores), votes.get, 3).passing(1e-4))
 
     assert decide([9.0, 8.0, 4.4]) == ["b", "a"]
     assert decide([4.4, 4.4, 4.4]) == []
@@ -140,16 +141,6 @@ def test_a_finger_that_looks_longer_or_broader_is_followed(along, across):
     matrix = np.array([[along, 0, 19.5 * (1 - along)], [0, across, 8.5 * (1 - across)]])
     stretched = template(cv2.warpAffine(descriptors, matrix, (40, 18), flags=cv2.INTER_NEAREST))
     assert strength(stretched, template(descriptors)) > 0.4 * strength(stretched, stretched)
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_packing_keeps_every_trusted_bit(seed):
-    rng = np.random.default_rng(seed)
-    signs, masks = rng.integers(0, 2**32, (2, 18, 40), np.uint32)
-    masks[rng.random(masks.shape) < 0.3], masks[rng.random(masks.shape) < 0.1] = 0, 2**32 - 1
-    grid = Grid.from_cells(np.stack([signs, masks]), 1)
-    assert np.array_equal(grid.cells, [signs & masks, masks])
-    assert len(grid.packed) < 0.82 * grid.cells.nbytes
 
 
 def test_a_finger_under_more_names_than_are_matched_first_is_scored_under_each():

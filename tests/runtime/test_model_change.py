@@ -145,7 +145,7 @@ def test_people_who_come_and_go_meanwhile_are_taken_in(recognizer, state, vector
         recognizer.remove("bo")
         recognizer.enroll("bo", fingers[2][:2])
         directory.switch_model(setup, prepared)
-        assert len(directory.matcher.gallery.members) == 2
+        assert len(directory.matcher.gallery.ids) == 2
     assert kind_and_names(state, [images[0] for images in fingers[:3]]) == ("vector", ["ada", None, "bo"])
 
 

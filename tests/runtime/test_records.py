@@ -184,7 +184,8 @@ def test_erasure_leaves_no_name_and_no_scrap_among_many_people(recognizer, state
     chance = random.Random(0)
     names = [f"{chance.getrandbits(64):016x}-person" for _ in range(80)]
     with office_at(state) as office:
-        reference = office.controller.directory.matcher.gallery.members[0].references[0]
+        gallery = office.controller.directory.matcher.gallery
+        reference = gallery.member(next(iter(gallery.ids))).references[0]
         with office.actor.changing() as change:
             for name in names:
                 captures = [

@@ -52,7 +52,8 @@ def test_everything_is_private_and_encrypted(recognizer, state, fingers):
     assert state.stat().st_mode & 0o777 == 0o700
     on_disk = (state / "store.sqlite").read_bytes()
     with directory_at(state) as directory:
-        packed = pack_references(directory.matcher.gallery.members[0].references)
+        gallery = directory.matcher.gallery
+        packed = pack_references(gallery.member(next(iter(gallery.ids))).references)
     assert packed[1500:1564] not in on_disk
     assert not any(plain in on_disk for plain in (b"JFIF", b'"ada"', b"member"))
 

@@ -11,7 +11,7 @@ import pytest
 # Whole 128-bit registers. A scalar popcount also uses NEON on this CPU, but on 8 bytes.
 COUNT_BITS = r"\bcnt\s+v\d+\.16b"
 ADD, MAXIMUM = r"\badd\s+v\d+\.(4s|8h)", r"\bsmax\s+v\d+\.4s"
-DIVIDE, MINIMUM = r"\bfdiv\s+v\d+\.4s", r"\bsmin\s+v\d+\.8h"
+DIVIDE, MULTIPLY = r"\bfdiv\s+v\d+\.4s", r"\bfm(ul|la)\s+v\d+\.4s"
 TO_FLOAT = r"\bscvtf\s+v\d+\.4s"
 # Each function, with what its loops must do. The two searches take in `best_significance` whole.
 HOT_LOOPS = [
@@ -24,9 +24,10 @@ HOT_LOOPS = [
     ("poses._search", ADD),
     ("poses._search", DIVIDE),
     ("poses._search", TO_FLOAT),
-    ("sketch._fewest_differing", COUNT_BITS),
-    ("sketch._fewest_differing", ADD),
-    ("sketch._fewest_differing", MINIMUM),
+    ("sketch._count", COUNT_BITS),
+    ("sketch._sum_down", MULTIPLY),
+    ("sketch._sum_along", MULTIPLY),
+    ("sketch._sum_along", MAXIMUM),
 ]
 
 

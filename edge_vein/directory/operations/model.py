@@ -72,7 +72,7 @@ def change(actor: Actor, model: Model | None, force: bool = False, preview: bool
             directory.switch_model(setup, matcher)
         on_failure.pop_all()
     actor.record(Kind.MODEL, detail=pipeline.manifest.method)
-    return Outcome(findings.sentences, len(directory.matcher.gallery.members))
+    return Outcome(findings.sentences, len(directory.matcher.gallery.ids))
 
 
 def _try(actor: Actor, store: Store, old: Setup, model: Model) -> _Findings:
