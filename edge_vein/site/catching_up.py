@@ -5,6 +5,7 @@ from pathlib import Path
 
 from edge_vein.directory.controller import Controller
 from edge_vein.errors import SiteError, VeinError
+from edge_vein.site.documents import DocumentExchange
 from edge_vein.site.intake import take_in
 from edge_vein.site.member import Member
 from edge_vein.site.replica import Replica
@@ -35,10 +36,10 @@ def catch_up(controller: Controller, all_frames: bool = False) -> None:
                 pass
             replica.frames_awaited = len(directory.awaiting_frames())
             replica.report(database)
-            replica.shorten_history(database)
+            replica.documents.shorten_history(database)
         replica.save_bookmarks()
-    if replica.flaw:
-        raise SiteError(replica.flaw)
+    if replica.documents.flaw:
+        raise SiteError(replica.documents.flaw)
 
 
 def catch_up_on_people(member: Member) -> None:
@@ -46,7 +47,7 @@ def catch_up_on_people(member: Member) -> None:
     if _daemon_runs(state := member.directory.store.path.parent):
         return
     with closing(Controller(state)) as controller, member.connect() as database:
-        Replica(controller, member).exchange_documents(database)
+        DocumentExchange(controller, member).exchange(database)
     _take_in_few(member)
 
 

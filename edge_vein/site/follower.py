@@ -124,8 +124,8 @@ class _Follower:
         self.attach()
         if not (replica := self.replica):
             return
-        cause, notices = replica.flaw or self._trouble, {}
-        if replica.flaw or (cause and self._cut_off()):
+        cause, notices = replica.documents.flaw or self._trouble, {}
+        if replica.documents.flaw or (cause and self._cut_off()):
             who = "Only administrators" if self._controller.cut_off() else "Those whom it knows"
             self._controller.set_fault("site", f"This door is cut off from its site. {cause} {who} get in.")
         else:
@@ -149,7 +149,7 @@ class _Follower:
                 if self._trouble:
                     log.info("In touch with the site again.")
                 self._trouble = ""
-                if not replica.flaw:
+                if not replica.documents.flaw:
                     self._in_touch_at = time.monotonic()
                 if replica.directory.snapshot is not seen:
                     seen = replica.directory.snapshot
@@ -161,7 +161,7 @@ class _Follower:
                     busy, next_records = busy or moved, time.monotonic() + _POLL_SECONDS * (not moved)
                 if time.monotonic() >= next_upkeep:
                     replica.save_bookmarks()
-                    replica.shorten_history(database)
+                    replica.documents.shorten_history(database)
                     next_upkeep = time.monotonic() + _UPKEEP_SECONDS
                 if not (busy or database.notified):
                     select.select([database.fileno(), self._wake.fileno()], [], [], _POLL_SECONDS)

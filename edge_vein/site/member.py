@@ -52,6 +52,9 @@ class Member:
     def membership(self) -> Membership:
         return Membership.model_validate_json(self._local(MEMBERSHIP))
 
+    def ring(self) -> KeyRing:
+        return KeyRing(self.membership().keys)
+
     def progress(self) -> Progress:
         progress = Progress.model_validate_json(self._local(_PROGRESS))
         if progress.kinds != sorted(KINDS):  # the release before this one passed over those it did not know

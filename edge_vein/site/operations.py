@@ -11,11 +11,11 @@ from edge_vein.errors import NotFound, SiteError, VeinError
 from edge_vein.records.record import Kind
 from edge_vein.site import ledger, reports
 from edge_vein.site.database import Database
+from edge_vein.site.documents import DocumentExchange
 from edge_vein.site.doors import active_doors, checked_name, retired
 from edge_vein.site.invitation import Invitation
 from edge_vein.site.keys import cipher_of, new_secret
-from edge_vein.site.member import member_of
-from edge_vein.site.replica import Replica
+from edge_vein.site.member import Member, member_of
 from edge_vein.site.reports import DoorState
 
 DEFAULT_HOURS, _MOST_HOURS = 24, 30 * 24
@@ -27,9 +27,9 @@ def invite(actor: Actor, name: str, hours: float = DEFAULT_HOURS) -> tuple[Invit
     name = checked_name(name)
     if not 0 < hours <= _MOST_HOURS:
         raise VeinError(f"An invitation can last more than 0 and up to {_MOST_HOURS} hours.")
-    with _up_to_date(actor) as (replica, database):
-        member, notes, password, secret = replica.member, [], new_secret(), new_secret()
-        for door in _states(replica, database):
+    with _up_to_date(actor) as (member, database):
+        notes, password, secret = [], new_secret(), new_secret()
+        for door in _states(member, database):
             if names.key(door.name) == names.key(name):
                 if door.this_door or door.state == "online":
                     raise VeinError(f"{door.name} is a door that is at work. Give the new door another name.")
@@ -38,7 +38,7 @@ def invite(actor: Actor, name: str, hours: float = DEFAULT_HOURS) -> tuple[Invit
                     f"Whoever joins with it takes the place of the present {name}. "
                     f"If that was stolen, run `site revoke` first, and then invite again."
                 )
-        ring, address = replica.ring(), member.membership().address
+        ring, address = member.ring(), member.membership().address
         role = database.value(
             "SELECT invite(%s, %s, %s, %s)::text",
             ring.blinded(names.key(name)),
@@ -58,22 +58,22 @@ def invite(actor: Actor, name: str, hours: float = DEFAULT_HOURS) -> tuple[Invit
 
 def revoke(actor: Actor, name: str) -> str:
     """Returns what was done."""
-    with _up_to_date(actor) as (replica, database):
+    with _up_to_date(actor) as (member, database):
         key = names.key(name)
-        called = [d for d in replica.directory.snapshot.every(Door).values() if names.key(d.name) == key]
-        if any(door.id == replica.directory.store.door for door in called):
+        called = [d for d in member.directory.snapshot.every(Door).values() if names.key(d.name) == key]
+        if any(door.id == member.directory.store.door for door in called):
             raise VeinError("A door cannot revoke itself. Do that at another door.")
         # One that was replaced has no role any more, but still knows the key.
         doors = [door for door in called if (door.role or door.former_roles) and not door.revoked]
-        withdrawn = database.value("SELECT withdraw(%s)", replica.ring().blinded(key))
+        withdrawn = database.value("SELECT withdraw(%s)", member.ring().blinded(key))
         if not doors and withdrawn:
             actor.record(Kind.SITE, detail=f"the invitation for {names.canonical(name)} was withdrawn")
             return f"Withdrew the invitation for {name}."
         if not doors:
-            listed = ", ".join(door.name for door in active_doors(replica.directory.snapshot))
+            listed = ", ".join(door.name for door in active_doors(member.directory.snapshot))
             raise NotFound(f"The site has no door named {name!r}. Its doors are: {listed}.")
         # First, so that it can neither answer back nor hold the counter.
-        _dismiss_all_but(database, [d for d in active_doors(replica.directory.snapshot) if d not in doors])
+        _dismiss_all_but(database, [d for d in active_doors(member.directory.snapshot) if d not in doors])
     with actor.changing() as change:
         for door in doors:
             change.put(retired(change.before.every(Door)[door.id]).but(revoked=True))
@@ -87,15 +87,15 @@ def revoke(actor: Actor, name: str) -> str:
 def repair(actor: Actor) -> None:
     member = member_of(actor)
     with member.connect() as database:
-        replica = Replica(actor.controller, member)
-        replica.repair(database)
-        replica.exchange_documents(database)
+        documents = DocumentExchange(actor.controller, member)
+        documents.repair(database)
+        documents.exchange(database)
 
 
 def doors(actor: Actor) -> list[DoorState]:
     member = member_of(actor)
     with member.connect() as database:
-        return _states(Replica(actor.controller, member), database)
+        return _states(member, database)
 
 
 def confirmation(actor: Actor) -> str:
@@ -103,12 +103,12 @@ def confirmation(actor: Actor) -> str:
     if not actor.directory.site:
         return ""
     states = reports.unheard(actor.directory.snapshot, actor.directory.store.door)
-    sent, member, deadline = False, member_of(actor), time.monotonic() + _CONFIRMATION_SECONDS
-    if "link" not in member.notices and not actor.controller.faults.get("site"):
-        with suppress(SiteError), _up_to_date(actor) as (replica, database):
+    sent, deadline = False, time.monotonic() + _CONFIRMATION_SECONDS
+    if "link" not in actor.directory.site.notices and not actor.controller.faults.get("site"):
+        with suppress(SiteError), _up_to_date(actor) as (member, database):
             target = ledger.tip(database)[0].revision
             while not (member.progress().outbox or actor.directory.unsaved):
-                sent, states = True, [door for door in _states(replica, database) if door.revision < target]
+                sent, states = True, [door for door in _states(member, database) if door.revision < target]
                 if time.monotonic() > deadline or not any(
                     d.state == "online" and not d.this_door for d in states
                 ):
@@ -122,18 +122,18 @@ def confirmation(actor: Actor) -> str:
 
 
 @contextmanager
-def _up_to_date(actor: Actor) -> Iterator[tuple[Replica, Database]]:
-    replica = Replica(actor.controller, member_of(actor))
-    with replica.member.connect() as database:
-        replica.exchange_documents(database)
-        if replica.flaw:
-            raise SiteError(replica.flaw)
-        yield replica, database
+def _up_to_date(actor: Actor) -> Iterator[tuple[Member, Database]]:
+    member = member_of(actor)
+    with member.connect() as database:
+        (documents := DocumentExchange(actor.controller, member)).exchange(database)
+        if documents.flaw:
+            raise SiteError(documents.flaw)
+        yield member, database
 
 
-def _states(replica: Replica, database: Database) -> list[DoorState]:
-    directory = replica.directory
-    return reports.door_states(database, replica.ring(), directory.snapshot, directory.store.door)
+def _states(member: Member, database: Database) -> list[DoorState]:
+    directory = member.directory
+    return reports.door_states(database, member.ring(), directory.snapshot, directory.store.door)
 
 
 def _dismiss_all_but(database: Database, doors: list[Door]) -> None:
