@@ -47,9 +47,11 @@ def end_lockdown() -> Done:
 
 @public("GET", "/records")
 def list_records(query: Paging) -> list[RecordShown]:
-    """List records, oldest first
+    """List records, in the order of their arrival
 
-    To follow them, give the last id that you have as `after`.
+    To follow them, give the last id that you have as `after`. In a site they are those of every door, each
+    named in `door`, in the order in which they reached this one. So follow them at one door: a door that was
+    cut off delivers its records late, and each door has its own order.
     """
     found = record_feed.after(actor(), query.after, query.limit + 1)
     if len(found) > query.limit:

@@ -46,6 +46,12 @@ class Change:
     def own(self) -> dict[str, Document]:
         return {id: document for id, document in self.documents.items() if id not in self._taken}
 
+    def leaves_veins_alone(self) -> bool:
+        """An empty change, or one with a site's documents, may have brought frames or caches with it."""
+        credentials = self.before.credentials, self.after.credentials
+        touched = (id in each for id in self.documents for each in credentials)
+        return bool(self.documents) and not self._taken and not any(touched)
+
     def add_finger(
         self,
         person: Person,

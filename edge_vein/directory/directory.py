@@ -279,11 +279,13 @@ class Directory:
         for id, captures in change.captures.items():
             store.put_captures(Capture(new_id(), id, store.door, now, capture.frame) for capture in captures)
         made = {id: [capture.reference for capture in captures] for id, captures in change.captures.items()}
-        matcher = self._matcher and self._matcher.following(change.after, store, made)
+        matcher = self._matcher
+        if matcher and (self.unsaved or not change.leaves_veins_alone()):  # it goes through every finger
+            matcher = matcher.following(change.after, store, made)
         if not self.unsaved:  # or room may be short, and these can wait for a later change
             if removed:
                 store.scrub()
-            if matcher:
+            if matcher and matcher is not self._matcher:
                 matcher.save(store)
         return matcher
 

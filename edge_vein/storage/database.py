@@ -9,7 +9,7 @@ from edge_vein.errors import StoreBusy, StoreError
 
 _PATIENCE_SECONDS = 15
 # Not write-ahead logging: its log would keep a removed person's pages.
-_PRAGMAS = "PRAGMA secure_delete = ON; PRAGMA synchronous = EXTRA;"
+_PRAGMAS = "PRAGMA secure_delete = ON; PRAGMA synchronous = EXTRA; PRAGMA temp_store = MEMORY;"
 
 
 class Database:

@@ -18,11 +18,12 @@ FORMAT = 4
 SHIPPED_TRIED = "shipped model tried"  # a door-local value: the hash of its network
 MEMBERSHIP = "site"  # the local value that a door has if it is in a site
 Cache = Literal["templates", "heads"]
-_SCHEMA = """
-CREATE TABLE setup (part INTEGER PRIMARY KEY, sealed BLOB NOT NULL);
-CREATE TABLE documents (
+_DOCUMENT_COLUMNS = """(
     kind TEXT NOT NULL, id TEXT PRIMARY KEY, revision INTEGER NOT NULL, sealed BLOB NOT NULL
-);
+)"""
+_SCHEMA = f"""
+CREATE TABLE setup (part INTEGER PRIMARY KEY, sealed BLOB NOT NULL);
+CREATE TABLE documents {_DOCUMENT_COLUMNS};
 CREATE TABLE captures (
     id TEXT PRIMARY KEY, credential TEXT NOT NULL, door TEXT NOT NULL, at REAL NOT NULL, sealed BLOB NOT NULL
 );
@@ -182,9 +183,11 @@ class Store(Database):
 
     def scrub(self) -> None:
         """Deleting zeroes a row, but not a copy that a page split left behind. Emptying a table does."""
-        rows = self.db.execute("SELECT * FROM documents").fetchall()
+        self.db.execute(f"CREATE TEMP TABLE kept {_DOCUMENT_COLUMNS}")  # alike, so SQLite copies rows whole
+        self.db.execute("INSERT INTO kept SELECT * FROM documents")
         self.db.execute("DELETE FROM documents")
-        self.db.executemany("INSERT INTO documents VALUES (?, ?, ?, ?)", rows)
+        self.db.execute("INSERT INTO documents SELECT * FROM kept")
+        self.db.execute("DROP TABLE kept")
 
     def cache_keys(self, cache: Cache, stamp: str) -> set[str]:
         """A key is the ids of the credentials that the entry was made from, with spaces between."""
