@@ -2,8 +2,9 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import cache
 
 from flask import Blueprint, current_app, g, render_template, request
 from flask.typing import ResponseReturnValue
@@ -31,7 +32,8 @@ def live() -> ResponseReturnValue:
     if request.args.get("version") != g.version:
         parts["alarms"] = render_template("alarms.html")
         if "status" in request.args:
-            parts["state"] = _shared("state.html", state, lambda: {"status": door.status(actor())})
+            context = cache(lambda: {"status": door.status(actor())})
+            parts |= {part: _shared(f"{part}.html", state, context) for part in ("state", "overview")}
             parts["latest"] = _shared("record_table.html", state + record, lambda: {"records": _latest()})
     return {"parts": parts, "version": g.version, "clock": time.monotonic()}
 
@@ -61,7 +63,7 @@ def _latest() -> list[records.Shown]:
     return []
 
 
-def _shared(template: str, version: str, context: Callable[[], dict[str, object]]) -> str:
+def _shared(template: str, version: str, context: Callable[[], Mapping[str, object]]) -> str:
     """Drawn once for all open pages, which would otherwise slow the door after every entry."""
     drawn = current_app.extensions.setdefault("live", {})
     with _drawing:

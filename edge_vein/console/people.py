@@ -89,6 +89,13 @@ def export_csv() -> ResponseReturnValue:
     return send_file(file, "text/csv", as_attachment=True, download_name="people.csv")
 
 
+@pages.app_template_global()
+def limits(person: Person) -> list[str]:
+    details = as_text(person, controller().snapshot)
+    worded = {"groups": "{}", "schedule": "{}", "starts": "from {}", "expires": "until {}"}
+    return [words.format(details[key]) for key, words in worded.items() if details[key]]
+
+
 @pages.app_template_filter()
 def finger_label(finger: Credential) -> str:
     return finger.label or f"{finger.kind} {finger.number}"

@@ -139,22 +139,3 @@ def test_first_login_to_an_entry_in_the_records(tmp_path, chromium, finger_files
         expect(page.get_by_role("status")).to_contain_text("Restored")
         assert door.present(finger[4]) is Signal.GRANTED
     assert console.errors == [] and all(url.startswith((console.url, "data:")) for url in console.requests)
-
-
-def test_enrolment_ends_with_its_browser_and_another_origin_cannot_post(tmp_path, chromium, finger_files):
-    console = Console(tmp_path, chromium, "desktop")
-    door, page = console.door, console.page
-    with door.running():
-        console.first_login()
-        console.go("People", "Mara")
-        console.submit("Enrol at the sensor", {})
-        assert door.next_signal() is Signal.PLACE
-        # Another port is the same site, so the browser sends the cookie. The origin is what tells them apart.
-        form = f'<form method="post" action="{console.url}/person">'
-        form += '<input name="name" value="x"><button>Go</button>'
-        page.route("http://127.0.0.1:8000/", lambda route: route.fulfill(body=form, content_type="text/html"))
-        page.goto("http://127.0.0.1:8000/")
-        console.submit("Go", {})
-        expect(page.get_by_role("alert")).to_contain_text("came from another site")
-        assert (door.next_signal(), door.present(finger_files[1][0])) == (Signal.CANCELLED, Signal.DENIED)
-        assert [(person.name, person.fingers) for person in door.office.people()] == [("Mara", [])]

@@ -48,6 +48,7 @@ def test_rules_records_and_alarms_span_the_doors_and_a_computer_with_no_sensor(s
         return record in [(row["event"], row["person"], row["door"]) for row in desk.all_records()]
 
     until(lambda: seen_at_desk("granted", "bo", "lab") and seen_at_desk("denied", "bo", "front"))
+    assert {record["door"] for record in desk.office.call("GET", "records")} == {"desk", "front", "lab"}
     until(lambda: "Every door has confirmed it" in desk.do("door", "lockdown"))
     assert lab.present(bo[4]) is Signal.DENIED
     until(lambda: "Every door has confirmed it" in front.do("door", "normal") + front.do("set", "bo"))

@@ -13,7 +13,8 @@ function row(name, figure) {
   const now = figure ? `${figure.value}${figure.advice ? " ✗" : ""}` : "–";
   const line = document.createElement("tr");
   const notes = [name in best ? `best ${best[name]}` : "", figure ? `wanted ${figure.wanted}` : ""];
-  for (const text of [`${name}: ${now}`, ...notes]) line.insertCell().textContent = text;
+  line.insertCell().textContent = `${name[0].toUpperCase()}${name.slice(1)}: ${now}`;
+  for (const textContent of notes) Object.assign(line.insertCell(), { textContent, className: "faint" });
   return line;
 }
 
