@@ -27,9 +27,11 @@ def real_prints(live: Dataset, printed: Dataset, new_door: Callable[[], Door]) -
     people, prints = halves(live), [probes[-1] for _, probes in halves(printed)]
     everyone = _enrolled(new_door(), people)
     alone = [_enrolled(new_door(), [person]) for person in people]
+    trimmed = [copies.trimmed(frame, skin_of(frame, printed.sensor)) for frame in prints]
     return {
         "Everyone enrolled": _counted([(everyone, frame) for frame in prints]),
         "One enrolled": _counted(list(zip(alone, prints, strict=True))),
+        "Everyone enrolled, outline cut off": _counted([(everyone, frame) for frame in trimmed]),
     }
 
 

@@ -10,9 +10,10 @@ from edge_vein.imaging.ranks import median
 from edge_vein.imaging.region import Tissue, sampled
 
 _BLURS = (0.8, 1.6, 3.2)  # pixels of the region
-_BORDER = 6
-_PATCH = (96, 64)
-_WINDOW = cv2.createHanningWindow(_PATCH, cv2.CV_32F)
+_CELL = 4  # pixels of the region
+_QUIET_SHARE = 0.7  # of the cells
+_ROUNDING = (0.5, 0.12, 0.04)  # the energy that whole grey levels leave at each scale
+_PATCH = (128, 96)
 _BESIDE = np.array([[1] * 8 + [0] * 5 + [1] * 8], np.float32) / 16
 _ACROSS_RIM = np.arange(-14, 15, dtype=np.float32)[:, None]
 _FEWEST_RIM_POINTS = 20
@@ -26,40 +27,59 @@ class Material(NamedTuple):
 
     resolution: float  # 0 if the camera has as many pixels as are read, and less if it has fewer
     level: float
-    grain: float  # contrast at the finest scale,
-    texture: float  # at twice that,
-    veins: float  # and at four times
+    # Contrast at three scales, each twice the last, in the direction that has the most.
+    fine: float
+    texture: float
+    veins: float
+    # The same in the direction that has the least, where it is quietest. Veins, creases and hairs are
+    # lines, and leave that empty. Noise and the grain of paper fill it.
+    noise: float
+    grain: float
+    mottling: float
     ripple: float  # how far one frequency stands out, as a halftone's or a display's does
     sharpness: float  # of the outline. NaN if there is none.
 
 
 def material_of(tissue: Tissue, camera_pixels: int) -> Material:
     light = log_light(tissue.pixels)
-    blurred = [light, *(cv2.GaussianBlur(light, (0, 0), sigma) for sigma in _BLURS)]
-    within = np.s_[_BORDER:-_BORDER:2, _BORDER:-_BORDER:2]
-    skin = tissue.inside[within]
-    bands = np.abs(np.diff([each[within][skin] for each in blurred], axis=0))
-    # Capped, so that a speck or a glare counts for little.
-    grain, texture, veins = np.log(
-        np.minimum(bands, 3 * bands.mean(1, keepdims=True)).mean(1) + 1e-5
-    ).tolist()
-    return Material(
-        min(0.0, float(np.log(camera_pixels / tissue.frame.size)) / 2),
-        float(light[within][skin].mean()),
-        grain,
-        texture,
-        veins,
-        _ripple(tissue),
-        _sharpness(tissue),
+    skin = (
+        cv2.erode(_cells(tissue.inside.astype(np.float32)), np.ones((3, 3), np.uint8), borderValue=0) > 0.99
     )
+    level = float(_cells(light)[skin].mean())
+    blurred = [light, *(cv2.GaussianBlur(light, (0, 0), sigma) for sigma in _BLURS)]
+    most, least = zip(
+        *(
+            _contrasts(finer - coarser, skin, rounding * np.exp(-2 * level))
+            for finer, coarser, rounding in zip(blurred, blurred[1:], _ROUNDING, strict=False)
+        ),
+        strict=True,
+    )
+    resolution = min(0.0, float(np.log(camera_pixels / tissue.frame.size)) / 2)
+    return Material._make((resolution, level, *most, *least, _ripple(tissue), _sharpness(tissue)))
+
+
+def _contrasts(band: np.ndarray, skin: np.ndarray, floor: float) -> tuple[float, float]:
+    """From the two eigenvalues of each cell's structure tensor."""
+    right, down = cv2.Sobel(band, -1, 1, 0), cv2.Sobel(band, -1, 0, 1)
+    xx, yy, xy = (_cells(each)[skin] for each in (right**2, down**2, right * down))
+    mean, spread = (xx + yy) / 2 + floor, np.hypot((xx - yy) / 2, xy)
+    quiet = np.sort(mean - spread)[: 1 + int(_QUIET_SHARE * len(mean))]
+    return float(np.log(mean + spread).mean() / 2), float(np.log(quiet).mean() / 2)
+
+
+def _cells(picture: np.ndarray) -> np.ndarray:
+    return cv2.resize(picture, None, fx=1 / _CELL, fy=1 / _CELL, interpolation=cv2.INTER_AREA)
 
 
 def _ripple(tissue: Tissue) -> float:
     """In the frame, where a grid is still straight. A crease gives a line of frequencies, not a peak."""
     middle = tissue.places[::8, ::8][tissue.inside[::8, ::8]].mean(0)
-    light = log_light(cv2.getRectSubPix(tissue.frame, _PATCH, middle.tolist()))
-    detail = (light - cv2.GaussianBlur(light, (0, 0), 2)) * _WINDOW
-    power = np.fft.fftshift(np.abs(np.fft.rfft2(detail)) ** 2, 0).astype(np.float32)
+    size = np.minimum(_PATCH, tissue.frame.shape[::-1]).tolist()
+    light = log_light(cv2.getRectSubPix(tissue.frame, size, middle.tolist()))
+    detail = light - cv2.blur(light, (5, 5))
+    detail *= cv2.createHanningWindow(size, cv2.CV_32F) / (cv2.blur(np.abs(detail), (9, 9)) + 1e-4)
+    spectrum = cv2.dft(detail, flags=cv2.DFT_COMPLEX_OUTPUT)[:, : size[0] // 2 + 1] ** 2
+    power = np.fft.fftshift(spectrum[..., 0] + spectrum[..., 1], 0)
     around = np.maximum(*(cv2.filter2D(power, -1, each) for each in (_BESIDE, _BESIDE.T)))
     return float(np.log(np.max(power / (around + 0.02 * power.mean() + 1e-9)) + 1))
 

@@ -1,10 +1,11 @@
 """Asks whether a probe is of the same material as live captures from this sensor."""
 
 import json
-from collections.abc import Container, Sequence
+from collections.abc import Container
 
 import numpy as np
 
+from edge_vein.capture.sensor import Sensor
 from edge_vein.imaging.material import Material
 from edge_vein.recognition import parameters as limits
 from edge_vein.recognition.gallery import Gallery, Member
@@ -12,7 +13,8 @@ from edge_vein.recognition.sample import Origin
 
 
 class Liveness:
-    def __init__(self) -> None:
+    def __init__(self, sensor: Sensor) -> None:
+        self._coarsest_grain = limits.COARSEST_GRAIN[sensor.modality]
         # By credential, of the first few that this sensor let in. They speak for it where enrolments cannot:
         # those of another door, or from before a change of camera. Replaced whole, for other threads.
         self.entered: dict[str, Material] = {}
@@ -30,43 +32,53 @@ class Liveness:
     def suspects(self, probe: Material, gallery: Gallery, owner: Member | None = None) -> bool:
         """By the best evidence at hand: the owner on this sensor, others on it, or the owner elsewhere."""
         if own := _materials(owner, Origin.THIS_SENSOR):
-            return _least_departure(probe, own) > 1
+            most_grain = limits.MOST_GRAIN if len(own) > 1 else limits.MOST_GRAIN_BESIDE_ONE
+            return min(self._departure(probe, each, most_grain) for each in own) > 1
         others = len(gallery.materials) + len(self.entered)
         if others >= limits.FEWEST_PEOPLE:
             # The closest entry is left out, since a print may have come in before anything was known.
-            entered = sorted(departure(probe, each) for each in self.entered.values())[1:]
-            least = min([*entered, _least_departure(probe, gallery.materials)])
+            entered = sorted(self._departure(probe, each) for each in self.entered.values())[1:]
+            least = min([*entered, *(self._departure(probe, each) for each in gallery.materials)])
             return least > limits.BETWEEN_PEOPLE + limits.BETWEEN_FEW_PEOPLE / others
         # Cameras differ too much in their grain, and less in how sharply they draw an outline.
-        elsewhere = [steps(probe, each)["softening"] for each in _materials(owner, Origin.ANOTHER_DOOR)]
+        elsewhere = [_softening(probe, each) for each in _materials(owner, Origin.ANOTHER_DOOR)]
         return min(elsewhere, default=0) > limits.BETWEEN_SENSORS
+
+    @staticmethod
+    def mottled(probe: Material, owner: Member) -> bool:
+        """Whether it has a coarse grain that its owner has not. Uneven paper and a smear look alike."""
+        added = (
+            (probe.grain + probe.mottling - live.grain - live.mottling) / 2
+            - 0.7 * (probe.noise - live.noise)
+            - 0.3 * max(live.resolution - probe.resolution, 0)
+            for live in _materials(owner, Origin.THIS_SENSOR)
+        )
+        return min(added, default=0) > limits.MOST_MOTTLING
+
+    def _departure(
+        self, probe: Material, live: Material, most_grain: float = limits.MOST_GRAIN_BESIDE_ONE
+    ) -> float:
+        """The largest step towards a copy, as a share of its limit. A copy loses detail, and adds grain."""
+        more = Material(*(ours - theirs for ours, theirs in zip(probe, live, strict=True)))
+        # Less light and more pixels show more noise. Fewer pixels blur, and JPEG's blocks ripple.
+        noisier, blurrier = max(-more.level, 0) + max(more.resolution, 0), max(-more.resolution, 0)
+        # A warmer hand, a harder tone or a better focus raises the lines along with what lies between them.
+        grain = (more.noise + more.grain + more.mottling) / 3 - 0.4 * more.fine - 0.3 * (more.veins + noisier)
+        # The window is out of focus, so a smear adds a coarser grain than ink does. `mottled` judges that.
+        smeared = more.mottling - (more.noise + more.grain) / 2 > self._coarsest_grain
+        steps = (
+            0 if smeared else grain / most_grain,
+            (more.ripple - 3 * abs(more.resolution)) / limits.MOST_RIPPLE,
+            (min(more.veins, 0) - more.texture - blurrier) / limits.MOST_FADING,
+            _softening(probe, live),
+        )
+        return float(np.nanmax(steps))
+
+
+def _softening(probe: Material, live: Material) -> float:
+    blurrier = max(live.resolution - probe.resolution, 0)
+    return (live.sharpness - probe.sharpness - 0.4 * blurrier) / limits.MOST_SOFTENING
 
 
 def _materials(member: Member | None, origin: Origin) -> list[Material]:
     return [each.material for each in (member.references if member else ()) if each.origin is origin]
-
-
-def _least_departure(probe: Material, captures: Sequence[Material]) -> float:
-    return min((departure(probe, capture) for capture in captures), default=np.inf)
-
-
-def departure(probe: Material, live: Material) -> float:
-    """The largest step that the probe takes towards a copy, as a share of its limit."""
-    return max(step for step in steps(probe, live).values() if not np.isnan(step))
-
-
-def steps(probe: Material, live: Material) -> dict[str, float]:
-    """A copy loses the finest of what it shows, and adds grain of its own."""
-    more = Material(*(ours - theirs for ours, theirs in zip(probe, live, strict=True)))
-    # Less light and more pixels show more of the camera's noise. Fewer pixels blur, and JPEG's blocks ripple.
-    noisier, blurrier = max(-more.level, 0) + max(more.resolution, 0), max(-more.resolution, 0)
-    # Beside the veins too: a warmer hand or a harder tone raises every scale alike.
-    # A smear on the window raises the texture at least as much as the grain.
-    beside_veins = max(more.veins + max(more.resolution, 0), noisier, more.texture - limits.SMEAR_GRAIN)
-    leeway = limits.UNKNOWN_GAIN if np.isnan(live.sharpness) else 1
-    return {
-        "grain": (more.grain - beside_veins) / (leeway * limits.MOST_GRAIN),
-        "ripple": (more.ripple - 3 * abs(more.resolution)) / limits.MOST_RIPPLE,
-        "softening": (-more.sharpness - 0.4 * blurrier) / limits.MOST_SOFTENING,
-        "fading": (min(more.veins, 0) - more.texture - blurrier) / limits.MOST_FADING,
-    }

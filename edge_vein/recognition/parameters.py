@@ -17,9 +17,9 @@ PERHAPS_THE_SAME, SURELY_THE_SAME = 7, 12  # strengths run from about 3 for a st
 ODD_IMAGE_RATE = 1e-3  # the most chance that another finger's image has of passing for one of the rest
 
 # Liveness. How far a probe may differ from a live capture of the same finger, as logarithms of ratios.
-MOST_GRAIN, MOST_RIPPLE = 0.5, 2.3
-SMEAR_GRAIN = 0.22  # grain counts only where it exceeds the added texture by MOST_GRAIN less this
-UNKNOWN_GAIN = 1.85  # times as much grain without an outline, where other software set the camera
+MOST_GRAIN, MOST_GRAIN_BESIDE_ONE = 0.12, 0.14  # several captures span more of how skin varies
+MOST_RIPPLE, MOST_MOTTLING = 2.3, 0.32
+COARSEST_GRAIN = {"finger": -0.02, "palm": 0.32, "dorsal": 0.32}  # a hand's region is more magnified
 MOST_SOFTENING = 0.28  # of the outline
 MOST_FADING = 0.7  # of the texture inside. Wiping a smear off the window takes away up to 0.5.
 BETWEEN_PEOPLE = 1.2  # these limits are so many times wider for other people's captures,

@@ -43,7 +43,7 @@ class Evidence:
 class Pipeline:
     def __init__(self, sensor: Sensor, network: Describer, calibration: Calibration) -> None:
         self.sensor, self.network, self.calibration = sensor, network, calibration
-        self.window, self.liveness = Window(sensor), Liveness()
+        self.window, self.liveness = Window(sensor), Liveness(sensor)
 
     def close(self) -> None:
         self.network.close()
@@ -76,8 +76,12 @@ class Pipeline:
                 return evidence
             reason = Reason.NO_MATCH if sample.region.has_veins else Reason.NO_VEINS
             return replace(evidence, reason=sample.region.tissue.advice or reason)
-        if self.liveness.suspects(sample.material, gallery, gallery.member(evidence.credential)):
+        owner = gallery.member(evidence.credential)
+        if self.liveness.suspects(sample.material, gallery, owner):
             return replace(evidence, reason=Reason.SUSPECTED_FAKE, matches=())
+        # Mottling is excused only once others have shown that it lies on the window.
+        if self.liveness.mottled(sample.material, owner) and not self.window.witnesses(sample):
+            return replace(evidence, reason=Reason.DIRTY_WINDOW, matches=())
         return evidence
 
     def match(

@@ -54,6 +54,13 @@ def cut_out(rng: np.random.Generator, frame: np.ndarray, skin: np.ndarray) -> np
     )
 
 
+def trimmed(copy: np.ndarray, skin: np.ndarray) -> np.ndarray:
+    """A real print as if scissors had taken its soft outline off. `skin` is a mask."""
+    within = cv2.erode(skin.astype(np.uint8), np.ones((2 * round(3 * _unit(copy)) + 1,) * 2, np.uint8))
+    cover = _blurred(within.astype(np.float32), 0.6)
+    return (cover * copy + (1 - cover) * np.quantile(copy, 0.02)).astype(np.uint8)
+
+
 WHOLE_SHEETS: dict[str, Callable[[np.random.Generator, np.ndarray], np.ndarray]] = {
     "inkjet": inkjet,
     "halftone": halftone,

@@ -8,6 +8,7 @@ from edge_vein import EnrollmentError, Reason, Recognizer
 from edge_vein.capture.dataset import Dataset
 from edge_vein.capture.images import read_grey
 from edge_vein.cli.main import main
+from edge_vein.imaging.outline import outline_of, surest_part
 from edge_vein.synthesis import copies
 from reading import presentations
 
@@ -98,3 +99,14 @@ def test_a_pale_print_still_has_a_soft_outline(data, state):
         for number, files in enumerate(live):
             recognizer.enroll(str(number), files[:1])
         assert not any(recognizer.identify(100 + 0.35 * read_grey(files[1])) for files in prints)
+
+
+def test_scissors_do_not_help_a_print(data, state):
+    people, rng = list(Dataset.open(data / "sdumla").identities.values())[:12], np.random.default_rng(2)
+    with Recognizer.open(state) as recognizer:
+        for number, files in enumerate(people):
+            recognizer.enroll(str(number), files[:3])
+        for frame in (read_grey(files[-1]) for files in people):
+            skin = surest_part(cv2.resize(outline_of("finger", frame)[0], frame.shape[::-1])) > 0
+            assert recognizer.identify(frame)
+            assert not recognizer.identify(copies.cut_out(rng, frame, skin))

@@ -76,6 +76,13 @@ def test_a_smear_that_comes_later_is_learnt_and_an_erasure_forgets_it(recognizer
     assert not recognizer.identify(owner)
 
 
+def test_mottling_is_refused_until_others_show_that_it_lies_on_the_window(recognizer, fingers):
+    owner, *others = smeared((finger[4] for finger in fingers[:1] + fingers[10:13]), 0.05)
+    assert recognizer.identify(owner).reason == Reason.DIRTY_WINDOW
+    assert let_in(recognizer, others) == 0
+    assert recognizer.identify(owner).identity == "ada"
+
+
 def test_the_empty_picture_shows_the_marks_before_anyone_has(recognizer, fingers):
     owner, empty = smeared([fingers[0][4], np.full((240, 320), 120)], 0.12)
     assert [each.reason for each in presentations(recognizer, [empty] * 6 + [owner] * 20)] == [Reason.MATCH]
