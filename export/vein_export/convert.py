@@ -1,13 +1,13 @@
 """A torch network as ONNX."""
 
 import io
-import warnings
 
 import numpy as np
 import torch
 from torch.nn.utils import parametrize
 
 from edge_vein.inference.network import OUTPUT
+from vein_export.quiet import quiet
 from vein_models.describer import TorchDescriber
 
 
@@ -29,10 +29,7 @@ def traced(
 ) -> bytes:
     """Opset 17 and IR 8, which JetPack 6's TensorRT and onnxruntime both read."""
     file = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DeprecationWarning)  # the newer exporter cannot write IR 8
-        warnings.simplefilter("ignore", torch.jit.TracerWarning)  # about sizes that are fixed after resizing
-        warnings.filterwarnings("ignore", "Constant folding")
+    with quiet():
         torch.onnx.export(
             network,
             (torch.from_numpy(batch),),
@@ -41,6 +38,6 @@ def traced(
             output_names=[output] if output else None,
             dynamic_axes=free_axes,
             opset_version=17,
-            dynamo=False,
+            dynamo=False,  # the newer exporter cannot write IR 8
         )
     return file.getvalue()

@@ -1,6 +1,5 @@
 """Rounds chosen layers of an ONNX model to INT8."""
 
-import logging
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import onnx
 from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantType, quantize_static
+
+from vein_export.quiet import quiet
 
 _WEIGHTED = ("Conv", "Gemm", "MatMul")  # nothing else gains from INT8
 
@@ -23,25 +24,21 @@ def to_int8(model: bytes, examples: Sequence[np.ndarray], layers: Sequence[str])
         return model
     parsed = onnx.load_from_string(model)
     activations = [node.name for node in parsed.graph.node if node.op_type == "Relu"]
-    logging.disable(logging.WARNING)  # advice to preprocess, which these plain graphs do not need
-    try:
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder) / "int8.onnx"
-            quantize_static(
-                parsed,
-                path,
-                _Examples(parsed.graph.input[0].name, examples),
-                quant_format=QuantFormat.QDQ,
-                op_types_to_quantize=[*_WEIGHTED, "Relu"],
-                nodes_to_quantize=[*layers, *activations],
-                per_channel=True,
-                activation_type=QuantType.QInt8,
-                weight_type=QuantType.QInt8,
-                extra_options={"ActivationSymmetric": True, "WeightSymmetric": True, "QuantizeBias": False},
-            )
-            return path.read_bytes()
-    finally:
-        logging.disable(logging.NOTSET)
+    with quiet(), tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "int8.onnx"
+        quantize_static(
+            parsed,
+            path,
+            _Examples(parsed.graph.input[0].name, examples),
+            quant_format=QuantFormat.QDQ,
+            op_types_to_quantize=[*_WEIGHTED, "Relu"],
+            nodes_to_quantize=[*layers, *activations],
+            per_channel=True,
+            activation_type=QuantType.QInt8,
+            weight_type=QuantType.QInt8,
+            extra_options={"ActivationSymmetric": True, "WeightSymmetric": True, "QuantizeBias": False},
+        )
+        return path.read_bytes()
 
 
 class _Examples(CalibrationDataReader):

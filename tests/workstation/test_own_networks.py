@@ -1,8 +1,5 @@
 """Networks from outside the project, in files as people export them."""
 
-import warnings
-from contextlib import contextmanager
-
 import numpy as np
 import onnx
 import pytest
@@ -18,6 +15,7 @@ from edge_vein.synthesis.people import write_set
 from vein_export.cli import main
 from vein_export.own.ends import Options
 from vein_export.own.source import from_file
+from vein_export.quiet import quiet
 from vein_models.bundles import CARD
 
 FREE = {"flat": {0: "batch", 2: "height", 3: "width"}}
@@ -58,16 +56,9 @@ class Wrapped(nn.Module):
         return self.work(self.inner, x)
 
 
-@contextmanager
-def quietly():
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        yield
-
-
 def traced(file, network, shape=(1, 1, 72, 160), dtype=torch.float32, **options):
     options = {"input_names": ["flat"], "dynamo": False} | options
-    with quietly():
+    with quiet():
         torch.onnx.export(network.to(dtype), (torch.zeros(shape, dtype=dtype),), file, **options)
     return file
 
@@ -153,9 +144,11 @@ def test_a_colour_network_gets_pixels_at_its_size_and_scale(sets, tmp_path):
 
 
 def test_a_program_becomes_a_bundle_that_tells_people_apart(export, sets, tmp_path, state, capsys):
-    network, example = grid(16, 2), (torch.zeros(2, 1, 64, 64),)
+    inner, example = nn.Sequential(grid(16, 2), nn.InstanceNorm2d(16)), (torch.zeros(2, 1, 64, 64),)
+    network = Wrapped(lambda inner, x: {"loss": x.sum(), "descriptors": inner(x)}, inner).eval()
     free = [dict.fromkeys((0, 2, 3), torch.export.Dim.AUTO)]
-    torch.export.save(torch.export.export(network, example, dynamic_shapes=free), tmp_path / "own.pt2")
+    program = torch.export.export(network, example, dynamic_shapes=free)
+    torch.export.save(program, tmp_path / "own.pt2")
     assert export(tmp_path / "own.pt2", "--reads", "flat") == 0
     assert "A door needs 100" in capsys.readouterr().out
     bundle = Bundle.load(tmp_path / "bundle")

@@ -2,25 +2,28 @@
 
 import contextlib
 import io
-import logging
 import re
-import warnings
 import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
 
 from edge_vein.errors import VeinError
+from edge_vein.inference.network import OUTPUT
 from edge_vein.sessions import open_session
+from vein_export.quiet import quiet
 from vein_models.cli import require_workstation
 
 _FORMATS = "Give an ONNX file from torch.onnx.export, a .pt2 file from torch.export.save, or a training run."
-# onnxruntime's error codes, and the C++ function that raised one.
-_NOISE = re.compile(r"\[ONNXRuntimeError\] : \d+ : \w+ : |/onnxruntime_src/.* was false\. ")
+# Error codes, and the C++ function that raised the error.
+_NOISE = re.compile(
+    r"\[ONNXRuntimeError\] : \d+ : \w+ : |/onnxruntime_src/.* was false\. |/project/onnx/.* failed: "
+)
 _MOST_WEIGHT_BYTES = 10**9  # a quarter of that is left in INT8, and a door takes a bundle of 500 MB
 
 
@@ -80,15 +83,21 @@ def _from_program(file: Path) -> Original:
     require_workstation("torch", "onnxscript")
     import torch
     from torch.export.passes import move_to_device_pass
+    from torch.utils import _pytree as pytree
 
-    with _quiet():
+    with quiet():
         with explained("The program cannot be read", f"Save it on the CPU, with torch {torch.__version__}."):
             program = move_to_device_pass(torch.export.load(io.BytesIO(file.read_bytes())), "cpu")
         if program.graph_signature.buffers_to_mutate or any(map(_trains, program.graph.nodes)):
             raise VeinError("It was exported in training mode. Call eval() on the network first.")
-        module = program.module()
+        module, nesting = program.module(), program.call_spec.out_spec
+        # Outputs are named by their keys in a dictionary, or their places in a tuple.
+        paths = pytree.tree_leaves_with_path(nesting.unflatten(range(nesting.num_leaves)))
+        names = [".".join(re.findall(r"\w+", pytree.keystr(path))) or OUTPUT for path, _ in paths]
         with explained("The program has no ONNX form", "Use operators that torch.onnx.export knows."):
-            converted = torch.onnx.export(program, dynamo=True, opset_version=18, verbose=False)
+            converted = torch.onnx.export(
+                program, output_names=names, dynamo=True, opset_version=18, verbose=False
+            )
     assert converted
     _check_size(model := converted.model_proto)
     arguments, keywords = program.example_inputs or ((None,), {})
@@ -97,28 +106,16 @@ def _from_program(file: Path) -> Original:
         tensor = torch.from_numpy(given)
         with torch.no_grad():
             outputs = module(*(tensor for _ in arguments), **dict.fromkeys(keywords, tensor))
-        return [each.numpy() for each in torch.utils._pytree.tree_leaves(outputs)]
+        return [each.numpy() for each in pytree.tree_leaves(outputs)]
 
     return Original(model, run)
 
 
-def _trains(node: object) -> bool:
-    """Batch normalisation and dropout take a flag."""
-    schema = getattr(getattr(node, "target", None), "_schema", None)
-    given = zip(schema.arguments, getattr(node, "args", ()), strict=False) if schema else ()
-    return any(argument.name in ("train", "training") and value is True for argument, value in given)
-
-
-@contextlib.contextmanager
-def _quiet() -> Iterator[None]:
-    """The exporter warns of its own internals, and of torchvision's absence."""
-    logging.disable(logging.ERROR)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            yield
-    finally:
-        logging.disable(logging.NOTSET)
+def _trains(node: Any) -> bool:
+    """Dropout and batch normalisation take a flag. Instance normalisation sets it, but learns no mean."""
+    schema = getattr(node.target, "_schema", None)
+    given = dict(zip((each.name for each in schema.arguments), node.args, strict=False)) if schema else {}
+    return bool(given.get("train") or (given.get("training") and given.get("running_mean")))
 
 
 def _check_size(model: onnx.ModelProto) -> None:
