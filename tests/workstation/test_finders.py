@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import onnx
@@ -50,8 +51,9 @@ def test_training_lowers_the_loss(tmp_path):
 def test_one_command_remakes_the_files_and_the_shipped_ones_fit_the_training_code(tmp_path):
     assert remake(tmp_path / "run", tmp_path / "out", steps=2, only=STAGES) == 0
     assert {file.name for file in (tmp_path / "out").iterdir()} == {file.name for file in SHIPPED.iterdir()}
+    drawn = cache(lambda draw: draw(40, 1))
     for name, stage in STAGES.items():
-        scenes = stage.draw_scenes(40, 1)
+        scenes = drawn(stage.draw_scenes)
         files = [folder / f"{name}.onnx" for folder in (tmp_path / "out", SHIPPED)]
         for model in map(onnx.load, files):
             assert (model.ir_version, model.opset_import[0].version) == (8, 17)

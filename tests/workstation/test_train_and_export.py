@@ -5,7 +5,7 @@ import onnx
 import pytest
 import torch
 
-from edge_vein import VeinError
+from edge_vein import Sensor, VeinError
 from edge_vein.cli.main import main as edge_vein
 from edge_vein.imaging.region import REGION_SHAPES
 from edge_vein.inference.bundle import DEFAULT_BUNDLE, NETWORK, Bundle
@@ -33,9 +33,18 @@ def train_five_steps(folder, out):
 
 
 @pytest.fixture(scope="module")
-def run(tmp_path_factory, finger_folder):
+def few(tmp_path_factory, finger_files):
+    folder = tmp_path_factory.mktemp("few")
+    for files in finger_files[:6]:
+        (folder / files[0].parent.name).symlink_to(files[0].parent)
+    (folder / "sensor.toml").write_text(Sensor().as_toml())
+    return folder
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory, few):
     folder = tmp_path_factory.mktemp("run")
-    assert train_five_steps(finger_folder, folder) == 0
+    assert train_five_steps(few, folder) == 0
     return folder
 
 
@@ -48,7 +57,7 @@ def test_short_run_gives_a_bundle_that_evaluates_but_cannot_guard_a_door(
     assert json.loads(capsys.readouterr().out)["rank1_percent"] > 50
     (tmp_path / "door.toml").write_text('model = "bundle"\n' + CONFIG)
     assert edge_vein(["run", "--config", str(tmp_path / "door.toml")]) == 2
-    assert "calibrated on 4 identities" in capsys.readouterr().err
+    assert "calibrated on 2 identities" in capsys.readouterr().err
 
 
 def test_export_writes_references_that_owe_nothing_to_the_run_and_can_build_engines(
@@ -67,7 +76,7 @@ def test_export_writes_references_that_owe_nothing_to_the_run_and_can_build_engi
         shipped.check(new.descriptors)
 
 
-def test_interrupted_run_resumes_to_the_same_weights(run, finger_folder, tmp_path, monkeypatch, capsys):
+def test_interrupted_run_resumes_to_the_same_weights(run, few, tmp_path, monkeypatch, capsys):
     save = Checkpoint.save
 
     def save_and_stop(*arguments, **parts):
@@ -77,10 +86,10 @@ def test_interrupted_run_resumes_to_the_same_weights(run, finger_folder, tmp_pat
     with monkeypatch.context() as patch:
         patch.setattr(loop, "_CHECKPOINT_EVERY", 2)
         patch.setattr(Checkpoint, "save", save_and_stop)
-        assert train_five_steps(finger_folder, tmp_path) == 130
+        assert train_five_steps(few, tmp_path) == 130
     assert vein_export([str(tmp_path), "--out", str(tmp_path / "bundle")]) == 2
     assert "stopped at step 2 of 5" in capsys.readouterr().err
-    assert train_five_steps(finger_folder, tmp_path) == 0
+    assert train_five_steps(few, tmp_path) == 0
     unbroken, resumed = build_network(), build_network()
     Run(run).checkpoint.restore(network=unbroken)
     Run(tmp_path).checkpoint.restore(network=resumed)
