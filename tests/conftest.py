@@ -27,6 +27,14 @@ def pytest_make_collect_report():
     return report
 
 
+@pytest.fixture(scope="session", autouse=True)
+def cheap_passphrases():
+    """For backups that this process writes. A daemon's, and those in formats/, have the real cost."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("edge_vein.storage.archive._COST", 4)
+        yield
+
+
 @pytest.fixture(scope="session")
 def data():
     folder = Path(os.environ.get("EDGE_VEIN_DATA", Path(__file__).parents[2] / "shared" / "data"))

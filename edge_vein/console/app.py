@@ -72,7 +72,6 @@ def _equip_templates(app: Flask, controller: Controller) -> None:
         today = local.date() == controller.clock.local(time.time()).date()
         return f"{local:%H:%M:%S}" if today else f"{local:%Y-%m-%d %H:%M}"
 
-    templates = app.jinja_env.list_templates()
     app.jinja_env.filters.update(
         moment=moment, site_time=lambda at: f"{controller.clock.local(at):%Y-%m-%d %H:%M:%S}"
     )
@@ -86,7 +85,6 @@ def _equip_templates(app: Flask, controller: Controller) -> None:
         keeps_records=lambda: controller.keeps_records,
         lockdown=lambda: controller.snapshot.lockdown,
         menu=MENU,
-        templates_in=lambda folder: [name for name in templates if name.startswith(f"{folder}/")],
     )
     app.context_processor(lambda: {"part": controller.sensor.part, "name_of": controller.snapshot.name})
 

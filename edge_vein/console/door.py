@@ -3,17 +3,14 @@
 import threading
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from functools import cache
 
 from flask import Blueprint, current_app, g, render_template, request
 from flask.typing import ResponseReturnValue
 
 from edge_vein.console.forms import done, with_new_tokens
-from edge_vein.console.guard import actor, controller
+from edge_vein.console.guard import actor, controller, with_confirmation
 from edge_vein.directory.operations import alarms, door, records
-from edge_vein.errors import VeinError
-from edge_vein.site.operations import confirmation
 
 _LATEST = 8
 _drawing = threading.Lock()
@@ -22,7 +19,9 @@ pages = Blueprint("door", __name__)
 
 @pages.get("/")
 def status() -> str:
-    return render_template("status.html", status=door.status(actor()), records=_latest())
+    return render_template(
+        "status.html", status=door.status(actor()), records=records.latest(actor(), _LATEST)
+    )
 
 
 @pages.get("/live")
@@ -34,7 +33,9 @@ def live() -> ResponseReturnValue:
         if "status" in request.args:
             context = cache(lambda: {"status": door.status(actor())})
             parts |= {part: _shared(f"{part}.html", state, context) for part in ("state", "overview")}
-            parts["latest"] = _shared("record_table.html", state + record, lambda: {"records": _latest()})
+            parts["latest"] = _shared(
+                "record_table.html", state + record, lambda: {"records": records.latest(actor(), _LATEST)}
+            )
     return {"parts": parts, "version": g.version, "clock": time.monotonic()}
 
 
@@ -49,18 +50,12 @@ def note_version() -> None:
 @pages.post("/door/<any(unlock, lockdown, normal):command>")
 def command(command: str) -> ResponseReturnValue:
     said = door.COMMANDS[command](actor(), request.form.get("asked_at", type=float))
-    return done(said if command == "unlock" else f"{said} {confirmation(actor())}".strip())
+    return done(said if command == "unlock" else with_confirmation(said))
 
 
 @pages.post("/alarms/<key>/acknowledge")
 def acknowledge(key: str) -> ResponseReturnValue:
     return done(f"Acknowledged: {alarms.acknowledge(actor(), key).what}.")
-
-
-def _latest() -> list[records.Shown]:
-    with suppress(VeinError, OSError):  # records that are off or at fault must not hide the status
-        return records.page(actor(), {}, _LATEST)[0]
-    return []
 
 
 def _shared(template: str, version: str, context: Callable[[], Mapping[str, object]]) -> str:

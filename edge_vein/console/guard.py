@@ -15,6 +15,7 @@ from edge_vein.console.logins import VIA, Logins
 from edge_vein.directory.controller import Actor, Controller
 from edge_vein.directory.spreadsheet import MAX_CSV_BYTES
 from edge_vein.site.invitation import LONGEST
+from edge_vein.site.operations import confirmation
 
 MAX_FORM_BYTES = 64_000
 MAX_BACKUP_BYTES = 4_000_000_000
@@ -44,6 +45,11 @@ def logins() -> Logins:
 
 def actor() -> Actor:
     return Actor(controller(), VIA, g.administrator)
+
+
+def with_confirmation(said: str) -> str:
+    """In a site, it adds which doors have the change."""
+    return f"{said} {confirmation(actor())}".strip()
 
 
 def scratch_file() -> IO[bytes]:

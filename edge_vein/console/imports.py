@@ -4,11 +4,10 @@ from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from edge_vein.console import forms
-from edge_vein.console.guard import actor
+from edge_vein.console.guard import actor, with_confirmation
 from edge_vein.directory.operations import imports
 from edge_vein.directory.spreadsheet import MAX_CSV_BYTES
 from edge_vein.errors import VeinError
-from edge_vein.site.operations import confirmation
 
 pages = Blueprint("imports", __name__)
 
@@ -33,5 +32,5 @@ def confirm(key: str) -> ResponseReturnValue:
         raise VeinError(
             "Nothing was imported: it would give access that you have not agreed to. Choose the file again."
         )
-    said = f"Added {len(plan.added)} and changed {len(plan.changed)}. {confirmation(actor())}"
-    return forms.done(said.strip(), url_for("people.listing"))
+    said = with_confirmation(f"Added {len(plan.added)} and changed {len(plan.changed)}.")
+    return forms.done(said, url_for("people.listing"))

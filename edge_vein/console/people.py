@@ -6,13 +6,12 @@ from flask import Blueprint, g, render_template, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 
 from edge_vein.console import forms
-from edge_vein.console.guard import actor, controller, logins
+from edge_vein.console.guard import actor, controller, logins, with_confirmation
 from edge_vein.directory import search
 from edge_vein.directory.details import DETAILS, as_text
 from edge_vein.directory.documents import Credential, Person
 from edge_vein.directory.operations import people
 from edge_vein.errors import VeinError
-from edge_vein.site.operations import confirmation
 
 PAGE = 50
 pages = Blueprint("people", __name__)
@@ -106,5 +105,4 @@ def _still_here(others: list[str]) -> str:
 
 
 def _done(message: str, id: str | None = None) -> ResponseReturnValue:
-    message = f"{message} {confirmation(actor())}".strip()
-    return forms.done(message, url_for(".edit", id=id) if id else url_for(".listing"))
+    return forms.done(with_confirmation(message), url_for(".edit", id=id) if id else url_for(".listing"))

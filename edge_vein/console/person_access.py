@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 
 from edge_vein.access.explanation import Explanation, explain
 from edge_vein.console import forms
-from edge_vein.console.guard import actor, controller, logins
+from edge_vein.console.guard import actor, controller, logins, with_confirmation
 from edge_vein.directory.documents import Person
 from edge_vein.directory.operations import people, privacy, tokens
 from edge_vein.errors import VeinError
@@ -37,7 +37,7 @@ def set_pin() -> ResponseReturnValue:
 @pages.post("/person/remove-pin")
 def remove_pin() -> ResponseReturnValue:
     people.edit(actor(), request.args["id"], {"pin": ""})
-    return forms.done("The PIN is removed.")
+    return forms.done(with_confirmation("The PIN is removed."))
 
 
 @pages.post("/person/token")
@@ -58,7 +58,7 @@ def show_token(key: str) -> str:
 @pages.post("/person/revoke-token")
 def revoke_token() -> ResponseReturnValue:
     tokens.revoke(actor(), request.args["id"], request.args["token"])
-    return forms.done("The token is revoked.")
+    return forms.done(with_confirmation("The token is revoked."))
 
 
 @pages.get("/person.json")

@@ -7,7 +7,7 @@ from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from edge_vein.console import forms
-from edge_vein.console.guard import actor, controller
+from edge_vein.console.guard import actor, controller, with_confirmation
 from edge_vein.directory import names
 from edge_vein.directory.dates import read_holiday
 from edge_vein.directory.documents import Door, Group, Holiday
@@ -45,14 +45,16 @@ def group() -> ResponseReturnValue:
     saved = groups.save(actor(), id, forms.edits(details))
     unknown = groups.unknown_doors(saved, controller().snapshot)
     doubt = f" No door is called {' or '.join(unknown)} yet, so that lets no one in." * bool(unknown)
-    return forms.done(f"Saved {saved.name}: {groups.describe(saved)}.{doubt}", url_for(".page"))
+    return forms.done(
+        with_confirmation(f"Saved {saved.name}: {groups.describe(saved)}.{doubt}"), url_for(".page")
+    )
 
 
 @pages.post("/group/remove")
 def remove_group() -> ResponseReturnValue:
     kept_out = groups.remove(actor(), request.args["id"])
     left = f" These had no other group, and stay out until you set theirs: {', '.join(kept_out)}."
-    return forms.done("The group is removed." + left * bool(kept_out), url_for(".page"))
+    return forms.done(with_confirmation("The group is removed." + left * bool(kept_out)), url_for(".page"))
 
 
 @pages.post("/holidays")

@@ -2,15 +2,9 @@
 
 import shutil
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
-from flask import (
-    Blueprint,
-    render_template,
-    request,
-    send_file,
-    url_for,
-)
+from flask import Blueprint, render_template, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 
 from edge_vein.console import forms
@@ -26,7 +20,8 @@ pages = Blueprint("upkeep", __name__)
 @pages.route("/backup", methods=["GET", "POST"])
 def backup() -> ResponseReturnValue:
     if request.method != "POST":
-        return render_template("backup.html", least=GOOD_PASSPHRASE_LENGTH, last=_last_backup())
+        made = records.latest(actor(), 1, Kind.BACKUP)
+        return render_template("backup.html", least=GOOD_PASSPHRASE_LENGTH, made=made)
     passphrase = request.form["passphrase"]
     if len(passphrase.strip()) < GOOD_PASSPHRASE_LENGTH or passphrase != request.form["again"]:
         raise VeinError(f"Type the same passphrase twice, of {GOOD_PASSPHRASE_LENGTH} characters or more.")
@@ -73,9 +68,3 @@ def confirm_restore(key: str) -> ResponseReturnValue:
     part = controller().sensor.part
     said = f"Restored the backup of {plan.made}. {part.title()}s enrolled: {plan.fingers}."
     return forms.done(f"{said} The logins are now those in the backup.", url_for("door.status"))
-
-
-def _last_backup() -> records.Shown | None:
-    with suppress(VeinError, OSError):
-        return next(iter(records.page(actor(), {"kind": Kind.BACKUP}, 1)[0]), None)
-    return None

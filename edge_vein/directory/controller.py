@@ -69,9 +69,8 @@ class Controller:
         # The loop calls these, so none may wait.
         self.listeners: list[Callable[[Record], None]] = [self.alarms.hear]
         self.listeners += [self.recorder.note] * self.keeps_records
-        self.requests: SimpleQueue[Enrolment | Loan | RemoteUnlock] = (
-            SimpleQueue()
-        )  # for the loop, which has the devices
+        # For the loop, which has the devices.
+        self.requests: SimpleQueue[Enrolment | Loan | RemoteUnlock] = SimpleQueue()
         self.enrolments: dict[str, Enrolment] = {}  # the latest at the sensor, by id
         self.loan: Loan | None = None  # the latest
         self.door_open: bool | None = None  # None without a door contact
@@ -104,6 +103,10 @@ class Controller:
     def door_name(self) -> str:
         """As groups name it."""
         return door.name if (door := self.door) else ""
+
+    def door_names(self) -> dict[str, str]:
+        """By id. This door's own records hold an empty one."""
+        return {id: door.name for id, door in self.snapshot.every(Door).items()} | {"": self.door_name}
 
     @property
     def faults(self) -> dict[str, str]:

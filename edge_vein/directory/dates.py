@@ -35,6 +35,7 @@ def read_moment(text: str, order: Order | None = None) -> tuple[date, time | Non
     readings = _readings(day)
     if len(days := {readings[order]} if order in readings else set(readings.values())) != 1:
         cause = "could be day first or month first" if readings else "is not a date"
+        cause += " (if a spreadsheet made it of one, format that column as dates)" * day.isdigit()
         raise VeinError(f"{text[:40]!r} {cause}. Write year-month-day, as in 2031-12-31.")
     return days.pop(), None if at == time() else at
 

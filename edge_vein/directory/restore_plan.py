@@ -18,9 +18,7 @@ class Plan:
     door: str  # and where
     fingers: int
     changes: list[str] = field(default_factory=list)
-    objections: list[str] = field(
-        default_factory=list
-    )  # what it would lose or undo. Only replacing does that.
+    objections: list[str] = field(default_factory=list)  # what only replacing would lose or undo
 
 
 class Comparison:

@@ -122,8 +122,7 @@ class Alarms:
             self.mend(Kind.HELD_OPEN.value)
         with self._lock:
             for key, alarm in list(self._standing.items()):
-                lasting = alarm.subject in FAULTS and FAULTS[alarm.subject].lasting
-                if alarm.subject in faults or lasting:
+                if alarm.subject in faults:
                     if not alarm.announced and abs(time.time() - alarm.since) >= _FAULT_SETTLES_SECONDS:
                         self._announce(alarm)
                 elif alarm.fault and not starting:

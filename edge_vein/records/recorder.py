@@ -4,7 +4,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from pydantic import Field
@@ -59,6 +59,11 @@ class Recorder:
                     if self._limits:
                         file.keep_latest(self._limits.max_records)
             self._unwritten.clear()
+
+    def write_if_able(self) -> None:
+        """Before reading. A full disk must not hide the records that are there."""
+        with suppress(VeinError, OSError):
+            self.write()
 
     def age(self) -> bool:
         """Returns whether that was due."""

@@ -11,7 +11,6 @@ class Wording(NamedTuple):
     what: str
     effect: str  # whether people can still get in
     remedy: str
-    lasting: bool = False  # a fault that a restart does not find again, such as a job that failed
 
 
 _AS_USUAL = "People get in as usual."
@@ -136,5 +135,4 @@ def wording(subject: str, part: str) -> Wording:
     """`subject` is a kind of event, or the name of what is at fault."""
     known: dict[str, Wording] = {**{str(kind): words for kind, words in EVENTS.items()}, **FAULTS}
     words = known.get(subject) or Wording(f"Fault: {subject}", "", "See the cause, and the device's log.")
-    what, effect, remedy = (text.replace("{part}", part) for text in words[:3])
-    return Wording(what, effect, remedy, words.lasting)
+    return Wording(*(text.replace("{part}", part) for text in words))

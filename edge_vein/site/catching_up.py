@@ -4,7 +4,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from edge_vein.directory.controller import Controller
-from edge_vein.errors import SiteError, VeinError
+from edge_vein.errors import SiteError
 from edge_vein.site.documents import DocumentExchange
 from edge_vein.site.intake import take_in
 from edge_vein.site.member import Member
@@ -30,8 +30,7 @@ def catch_up(controller: Controller, all_frames: bool = False) -> None:
         elif not controller.running:
             replica.lacking = _take_in_few(member)
         if not controller.running:
-            with suppress(VeinError, OSError):
-                controller.recorder.write()
+            controller.recorder.write_if_able()
             while replica.exchange_records(database):
                 pass
             replica.frames_awaited = len(directory.awaiting_frames())

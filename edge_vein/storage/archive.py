@@ -20,7 +20,8 @@ GOOD_PASSPHRASE_LENGTH = 12
 _HEADER = struct.Struct(f"<{len(MAGIC)}sHB16s")  # magic, format, log2 of scrypt's cost, salt
 _SIZE = struct.Struct("<I")
 _TAG_BYTES = 16
-_COST = 17  # 128 MB and a third of a second for each guess. It is also the most that a file may ask for.
+_COST = 17  # 128 MB and a third of a second for each guess
+_MOST_COST = 17  # that a file may ask for
 _CHUNK_BYTES = 2**18
 _END = "end"
 
@@ -48,7 +49,7 @@ def read_archive(file: IO[bytes], passphrase: str) -> Iterator[Entry]:
     _, found, cost, _ = _HEADER.unpack(header)
     if found > FORMAT:
         raise VeinError(f"The backup has format {found}: it is damaged, or a later release wrote it.")
-    if not 0 < cost <= _COST:
+    if not 0 < cost <= _MOST_COST:
         raise damaged()
     aes, nonces = _cipher(passphrase, header), _nonces()
 

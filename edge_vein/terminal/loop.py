@@ -50,13 +50,8 @@ class Terminal:
         door: DoorConfig,
         access: AccessPanel | None = None,
     ) -> None:
-        self._controller, self._camera, self._panel, self._door, self._access = (
-            controller,
-            camera,
-            panel,
-            door,
-            access,
-        )
+        self._controller, self._door = controller, door
+        self._camera, self._panel, self._access = camera, panel, access
         self._reader: Reader | None = None  # None until the store has been read
         self._matcher: Matcher
         self._machine = Machine(door.enrolment_timeout_s)

@@ -2,7 +2,7 @@
 
 import time
 
-from edge_vein.access.verdict import Mode
+from edge_vein.access.situation import Mode
 from edge_vein.directory.controller import Controller
 from edge_vein.records.record import Kind, Record
 from edge_vein.terminal.machine import PAUSE_SECONDS, Machine

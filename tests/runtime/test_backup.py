@@ -13,7 +13,6 @@ import pytest
 from edge_vein import Recognizer, Sensor, VeinError
 from edge_vein.cli.main import main
 from edge_vein.directory.details import as_text
-from edge_vein.storage import archive
 from edge_vein.storage.archive import read_archive, sealed_archive
 from killing import killer
 from operating import PASSWORD, ManagedDoor, everything_in, office_at
@@ -21,12 +20,6 @@ from vein_bridge.panel import Signal
 
 FORMATS = Path(__file__).parents[1] / "formats"
 PASSPHRASE = "vier grüne Türen"
-
-
-@pytest.fixture
-def quick(monkeypatch):
-    """A cheap key, for the tests that open hundreds of files."""
-    monkeypatch.setattr(archive, "_COST", 4)
 
 
 @pytest.fixture
@@ -39,7 +32,7 @@ def source(recognizer, state, fingers):
 
 
 @pytest.fixture
-def backup(quick, source):
+def backup(source):
     source.backup(file := io.BytesIO(), PASSPHRASE)
     return file.getvalue()
 
@@ -84,7 +77,7 @@ def test_replacement_device_gets_everything_under_a_key_of_its_own(
     assert {path.stat().st_mode & 0o777 for path in (*new.iterdir(), tmp_path / "door.backup")} == {0o600}
 
 
-def test_restore_keeps_the_sensor_and_takes_a_key_elsewhere(quick, state, tmp_path):
+def test_restore_keeps_the_sensor_and_takes_a_key_elsewhere(state, tmp_path):
     palm = Sensor(modality="palm", framing="roi")
     Recognizer.open(state, palm).close()
     assert main(command("backup", tmp_path, state)) == 0
@@ -118,7 +111,7 @@ def test_restore_loses_no_one_unless_told_to_and_keeps_later_records(backup, sou
     assert "newcomer" not in summary(state)[0] and summary(state)[1] == [("restore", ""), *records]
 
 
-def test_another_doors_backup_leaves_this_doors_earlier_records(quick, source, tmp_path):
+def test_another_doors_backup_leaves_this_doors_earlier_records(source, tmp_path):
     Recognizer.open(other := tmp_path / "other").close()
     with office_at(other) as office:
         office.add_person({"name": "ada"})

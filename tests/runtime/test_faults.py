@@ -84,9 +84,8 @@ def is_writing(state):
 
 
 def test_kills_lose_nothing_acknowledged_and_leave_nothing_half_written(
-    parent, door, fingers, finger_files, request, monkeypatch
+    parent, door, fingers, finger_files, request
 ):
-    monkeypatch.setattr(archive, "_COST", 4)  # or most of a restore would be spent on its passphrase
     bundles = {"grid": Bundle.load(), "vector": Bundle.load(request.getfixturevalue("bundle"))}
     backup, chance = door.folder / "door.backup", random.Random(0)
     with office_at(door.state) as office, backup.open("wb") as file:
@@ -222,10 +221,7 @@ def test_settings_that_name_another_bundle_stop_start_up(parent, door):
 @pytest.mark.parametrize(
     "damage", [copy_a_credential, cut_off, lambda state: (state / "store.sqlite").unlink()]
 )
-def test_damage_under_a_running_daemon_locks_the_door_until_a_restore(
-    parent, door, finger_files, damage, monkeypatch
-):
-    monkeypatch.setattr(archive, "_COST", 4)
+def test_damage_under_a_running_daemon_locks_the_door_until_a_restore(parent, door, finger_files, damage):
     with door.forked(parent), (door.folder / "door.backup").open("w+b") as backup:
         assert door.next_signal() is Signal.READY
         door.office.backup(backup, "passphrase")
@@ -327,8 +323,7 @@ def test_fuzzed_requests_each_get_an_answer_and_never_unlock(parent, door, finge
     assert door.pulses_ms == [3000] and "Traceback" not in door.log.read_text()
 
 
-def test_fuzzed_backups_and_manifests_are_refused_and_change_nothing(parent, door, finger_files, monkeypatch):
-    monkeypatch.setattr(archive, "_COST", 4)
+def test_fuzzed_backups_and_manifests_are_refused_and_change_nothing(parent, door, finger_files):
     chance, path, shipped = random.Random(0), door.folder / "door.backup", Bundle.load()
     with office_at(door.state) as office, path.open("wb") as file:
         office.backup(file, "passphrase")

@@ -17,7 +17,6 @@ from edge_vein.cli.main import main
 from edge_vein.console.app import create_app
 from edge_vein.console.config import ConsoleConfig
 from edge_vein.records.record import Kind, Record
-from edge_vein.storage import archive
 from edge_vein.terminal.virtual_door import CONFIG, VirtualDoor
 from operating import PASSWORD, ManagedDoor, csv_rows, free_port, office_at, renamed_bundle, until
 from runtime.test_console import OWN, log_in
@@ -34,11 +33,6 @@ SPELLINGS = [
     ("Y\u0131lmaz", "YILMAZ"),
     ("Kim", "\uff2b\uff49\uff4d"),
 ]
-
-
-@pytest.fixture(autouse=True)
-def cheap_passphrase(monkeypatch):
-    monkeypatch.setattr(archive, "_COST", 4)
 
 
 @pytest.fixture

@@ -19,7 +19,6 @@ from edge_vein.cli.main import main
 from edge_vein.console.app import create_app
 from edge_vein.console.config import ConsoleConfig
 from edge_vein.records.record import Kind, Record
-from edge_vein.storage import archive
 from operating import PASSWORD, office_at
 from runtime.test_console import OWN, log_in
 from runtime.test_identity import door_of
@@ -267,10 +266,7 @@ class World:
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_no_act_changes_anothers_access_or_records_or_widens_access_unasked(
-    tmp_path, finger_files, monkeypatch, seed
-):
-    monkeypatch.setattr(archive, "_COST", 4)
+def test_no_act_changes_anothers_access_or_records_or_widens_access_unasked(tmp_path, finger_files, seed):
     world = World(tmp_path, finger_files, seed)
     acts = [world.add, world.rename, world.suspend, world.import_row, world.button, world.erase]
     acts += [world.enrol, world.enrol, world.back_up, world.restore]

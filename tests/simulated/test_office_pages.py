@@ -25,6 +25,7 @@ from edge_vein.console.config import ConsoleConfig
 from edge_vein.console.menu import MENU
 from edge_vein.directory.controller import Controller
 from edge_vein.directory.operations.door import FRESH_SECONDS
+from edge_vein.storage.archive import MAGIC
 from operating import AWKWARD_NAME, PASSWORD, ManagedDoor, csv_rows, everything_in, until
 from simulated.test_office_browser import SCREENS, SHOTS, chromium  # noqa: F401
 from vein_bridge.panel import Input, Signal
@@ -557,6 +558,7 @@ def test_new_device_is_restored_from_its_console_once(phone, door, tmp_path):
     door.office.add_person({"name": "Rui"})
     with (tmp_path / "door.backup").open("wb") as file:
         door.office.backup(file, PASSWORD)
+    assert Path(file.name).read_bytes()[len(MAGIC) + 2] == 17  # the cost of each guess at its passphrase
     (old := phone().page).goto("/backup")
     expect(old.get_by_text("The last was made at")).to_contain_text(time.strftime("%Y-%m-"))
     with managed(tmp_path / "new", 8444) as new:

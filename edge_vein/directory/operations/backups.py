@@ -37,8 +37,7 @@ def backup(actor: Actor, passphrase: str) -> Iterator[bytes]:
             f"This door lacks the frames of {len(awaited):,} enrolments, such as {first}, so its backup "
             "would not be whole. Let its daemon take them in, or make the backup at another door."
         )
-    with suppress(VeinError, OSError):
-        recorder.write()
+    recorder.write_if_able()
     with ExitStack() as opened:
         store = opened.enter_context(
             closing(Store(controller.state / STORE_FILE, actor.directory.store.cipher))
@@ -160,8 +159,7 @@ def _commit(controller: Controller, restored: Directory, about: About, replace: 
                 if old:
                     with suppress(StoreError), old.store.transaction():
                         store.copy_local(old.store)
-            with suppress(VeinError, OSError):
-                controller.recorder.write()
+            controller.recorder.write_if_able()
             _keep_own_records(
                 state / RECORDS_FILE, store.path.with_name(RECORDS_FILE), restored.snapshot, comparison
             )

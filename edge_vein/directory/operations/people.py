@@ -121,10 +121,8 @@ def save(actor: Actor, change: Change, old: Person, details: Mapping[str, str]) 
         person = person.but(pin=pin and pins.hashed(pin.strip(), change.after))
     if old.card and not person.card:
         person = person.but(had_card=True)
-    if person.tokens and (
-        person.suspended or not person.admin
-    ):  # for good: lifting that must not revive them
-        person = person.but(tokens=())
+    if person.tokens and (person.suspended or not person.admin):
+        person = person.but(tokens=())  # for good: lifting that must not revive them
     bits = actor.controller.card_bits
     if person.card and person.card != old.card and bits:
         try:

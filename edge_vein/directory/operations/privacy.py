@@ -6,7 +6,6 @@ from datetime import timedelta
 
 from edge_vein.directory.controller import Actor, Controller
 from edge_vein.directory.details import as_text
-from edge_vein.directory.documents import Door
 from edge_vein.directory.operations import record_feed
 from edge_vein.errors import VeinError
 from edge_vein.records.record import Kind
@@ -25,7 +24,7 @@ def everything_about(actor: Actor, id: str) -> dict[str, object]:
                 f.id: [(c.at, c.door) for c in directory.store.captures(f.id)]
                 for f in snapshot.fingers(person)
             }
-    doors = {door.id: door.name for door in snapshot.every(Door).values()}
+    doors = actor.controller.door_names()
     held = {
         "id": id,
         **as_text(person, snapshot),

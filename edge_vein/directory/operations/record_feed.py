@@ -1,17 +1,15 @@
 """The records in the order of writing, which no wrong clock upsets, for programs to follow."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 
 from edge_vein.directory.controller import Actor
-from edge_vein.directory.documents import Door
-from edge_vein.errors import NotFound, VeinError
+from edge_vein.errors import NotFound
 from edge_vein.storage.record_file import Row
 
 
 def after(actor: Actor, id: str, most: int) -> list[dict[str, str]]:
     """From the oldest, if `id` is empty."""
-    _write(actor)
+    actor.controller.recorder.write_if_able()
     with actor.controller.recorder.reading() as file:
         if (rows := file.after(id, most)) is None:
             raise NotFound("No record has that id. It may have been deleted by age: start again without one.")
@@ -20,7 +18,7 @@ def after(actor: Actor, id: str, most: int) -> list[dict[str, str]]:
 
 def about(actor: Actor, person: str) -> list[dict[str, str]]:
     """Also what they did as an administrator. No one else is named."""
-    _write(actor)
+    actor.controller.recorder.write_if_able()
     if not actor.controller.recorder.has_file:
         return []
     with actor.controller.recorder.reading() as file:
@@ -32,14 +30,9 @@ def about(actor: Actor, person: str) -> list[dict[str, str]]:
     return _named(actor, own)
 
 
-def _write(actor: Actor) -> None:
-    with suppress(VeinError, OSError):  # a full disk must not hide the records that are there
-        actor.controller.recorder.write()
-
-
 def _named(actor: Actor, rows: Iterable[Row]) -> list[dict[str, str]]:
     snapshot, local = actor.directory.snapshot, actor.controller.clock.local
-    doors = {id: door.name for id, door in snapshot.every(Door).items()} | {"": actor.controller.door_name}
+    doors = actor.controller.door_names()
     return [
         {
             "id": row.id,

@@ -11,7 +11,7 @@ from edge_vein.directory import search as finding
 from edge_vein.directory.clock import Clock
 from edge_vein.directory.controller import Actor, Controller
 from edge_vein.directory.dates import read_date, read_moment
-from edge_vein.directory.documents import Door, Tombstone
+from edge_vein.directory.documents import Tombstone
 from edge_vein.directory.snapshot import Snapshot
 from edge_vein.errors import StoreError, VeinError
 from edge_vein.records.record import Kind
@@ -41,6 +41,13 @@ def page(
     with actor.controller.recorder.reading() as file:
         rows, place = file.page(wanted, size, after)
     return list(map(show, rows)), place
+
+
+def latest(actor: Actor, most: int, kind: str = "") -> list[Shown]:
+    """For a page that must show even if the records are off or at fault."""
+    with suppress(VeinError, OSError):
+        return page(actor, {"kind": kind}, most)[0]
+    return []
 
 
 def count(actor: Actor, search: Mapping[str, str]) -> int:
@@ -75,11 +82,8 @@ def forget_unrecorded(controller: Controller) -> None:
         return
     with controller.recorder.reading() as file:
         unrecorded = [former for former in named if not file.mentions(former.id)]
-    if unrecorded:
-        with (
-            suppress(StoreError),
-            Actor(controller, "").changing() as change,
-        ):  # it can wait for the next time
+    if unrecorded:  # a failure can wait for the next time
+        with suppress(StoreError), Actor(controller, "").changing() as change:
             for former in unrecorded:
                 if change.before.get(former.id) == former:
                     change.put(former.but(name=""))
@@ -87,8 +91,8 @@ def forget_unrecorded(controller: Controller) -> None:
 
 def _prepare(actor: Actor, search: Mapping[str, str]) -> tuple[Filter, Callable[[Row], Shown]]:
     controller = actor.controller
-    # A daemon's records can be read while its store cannot.
-    directory = controller.opened if controller.running else actor.directory
+    if not controller.running:  # a daemon's records can be read while its store cannot
+        actor.directory.current()
     snapshot, start_of = controller.snapshot, controller.clock.start_of
     person, about, by, kind, first, last, after, before = (search.get(key, "").strip() for key in SEARCH_KEYS)
     since, until, kind = read_date(first), read_date(last), kind.casefold()
@@ -106,13 +110,11 @@ def _prepare(actor: Actor, search: Mapping[str, str]) -> tuple[Filter, Callable[
         _sought(snapshot, about),
         _each_day(controller.clock, after, before) if after or before else None,
     )
-    with suppress(VeinError, OSError):  # a full disk must not hide the records that are there
-        controller.recorder.write()
-    name, doors = cache(snapshot.name), {id: door.name for id, door in snapshot.every(Door).items()}
-    own = directory.store.door if directory else ""
+    controller.recorder.write_if_able()
+    name, doors = cache(snapshot.name), controller.door_names()
 
     def show(row: Row) -> Shown:
-        door = doors.get(row.door or own, row.door)
+        door = doors.get(row.door, row.door)
         return Shown(row.at, row.kind, name(row.person), row.detail, name(row.actor), row.via, door)
 
     return wanted, show
