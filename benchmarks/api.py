@@ -1,11 +1,10 @@
-"""Times the largest import, and the real daemon's API on a large staff list."""
+"""Times the largest import, and the real daemon's API on a large site whose people are all enrolled."""
 
 import argparse
 import io
 import json
 import socket
 import tempfile
-import time
 from collections.abc import Callable
 from contextlib import closing, redirect_stderr, redirect_stdout
 from http.client import HTTPConnection
@@ -14,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import openpyxl
+from office import fill_records, fill_store
 from tables import print_rows
 from terminal import cpu_seconds
 from timing import shown, timed
@@ -75,9 +75,9 @@ def time_api(folder: Path, people: int) -> None:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     door.config.write_text(f"{CONFIG}\n[records]\n[console]\nport = {port}\n")
-    (file := folder / "site.csv").write_bytes(b"".join(write_rows(_HEADINGS, [staff(people)])))
+    fill_store(door, people)
+    fill_records(door, people)
     with door.running() as daemon, closing(HTTPConnection("127.0.0.1", port)) as link:
-        fill(door.state, file)
         shell = to_daemon(door.state)
         boss = shell.call("POST", "people", {"name": "boss", "role": "administrator"})["id"]
         headers = {"Authorization": f"Bearer {shell.call('POST', f'people/{boss}/tokens')['token']}"}
@@ -100,7 +100,6 @@ def time_api(folder: Path, people: int) -> None:
             "Suspend": lambda n: call("PATCH", f"people/{ids[n]}", {"suspended": True}),
             "Erase": lambda n: call("DELETE", f"people/{ids[n]}"),
         }
-        time.sleep(2)  # for the import's records to be written
         rows = {}
         for label, request in requests.items():
             before = cpu_seconds(daemon.pid)

@@ -41,7 +41,8 @@ def explain(person: Person, controller: Controller) -> Explanation:
     limits = [f"the group {_group(group)}" for group in groups[:1]]
     limits += [f"their schedule ({person.schedule})"] * bool(person.schedule)
     allowed = f"It is allowed by {' and '.join(limits)}." if limits else "No group or schedule limits them."
-    return Explanation(True, "", f"They get in with their {means}. {allowed}")
+    until = f", until {as_text(person, snapshot)['expires']}" * bool(person.expires)
+    return Explanation(True, "", f"They get in with their {means}{until}. {allowed}")
 
 
 _MEANS = {

@@ -260,6 +260,9 @@ def test_commands_set_the_rules_and_say_which_decides(office, state, capsys):
     assert run("group", "staff")[0] == 0 and run("why", "ada")[0] == 1  # a new group, of the same name
     assert run("set", "ada", "--groups", "")[0] == 0 and run("why", "ada")[0] == 0
     assert "2031-01-06" in run("holidays", "--country", "de", "--region", "by", "--year", "2031")[1]
+    assert "2032-01-02" in run("holidays", "--country", "uk", "--region", "scotland", "--year", "2032")[1]
+    assert run("set", "bo", "--expires", "1.1.2090 17:00")[0] == 0
+    assert "with their finger, until 2090-01-01 17:00." in run("why", "bo")[1]
     for wrong in (["set", "ada", "--groups", ","], ["holidays", "--country", "XX"], ["open-hours", "always"]):
         assert run(*wrong)[0] == 2
 

@@ -34,12 +34,13 @@ def remove(actor: Actor, day: date) -> None:
 def public_holidays(country: str, region: str, year: int) -> dict[date, str]:
     import holidays
 
-    known, code = holidays.list_supported_countries(include_aliases=False), country.strip().upper()
+    known, code = holidays.list_supported_countries(), country.strip().upper()
     if code not in known:
         raise VeinError(
             f"No holidays are known for {country[:40]!r}. Give a two-letter code, such as DE or US."
         )
-    regions = {name.casefold(): name for name in known[code]}
+    in_full = holidays.country_holidays(code).subdivisions_aliases  # as in Bayern for BY
+    regions = {name.casefold(): name for name in (*known[code], *in_full)}
     if (wanted := region.strip().casefold()) and wanted not in regions:
         raise VeinError(f"{code} has no region {region[:40]!r}. It has: {', '.join(known[code]) or 'none'}.")
     if not 1970 <= year <= 2100 or not (days := holidays.country_holidays(code, regions.get(wanted), year)):
