@@ -1,5 +1,6 @@
 """What a run's weights have seen, its parents' included."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -35,8 +36,8 @@ def trained_on(recipe: Recipe) -> str:
 
 def unseen(dataset: Dataset, recipe: Recipe) -> Dataset:
     """The set without the identities that training saw, who would flatter any figure."""
-    seen = _seen(recipe)
-    identities = {name: files for name, files in dataset.identities.items() if _home(files) not in seen}
+    seen, home = _seen(recipe), _homes(dataset)
+    identities = {name: files for name, files in dataset.identities.items() if home[name] not in seen}
     if len(identities) < min(2, len(dataset.identities)):
         raise VeinError(f"Training saw nearly every identity of {dataset.name}. Use a set that it did not.")
     return replace(dataset, identities=identities)
@@ -44,7 +45,7 @@ def unseen(dataset: Dataset, recipe: Recipe) -> Dataset:
 
 def homes(sets: Iterable[Dataset]) -> list[Path]:
     """Each identity's folder, by which it is known."""
-    return [_home(files) for dataset in sets for files in dataset.identities.values()]
+    return [home for dataset in sets for home in _homes(dataset).values()]
 
 
 def _seen(recipe: Recipe) -> set[Path]:
@@ -52,5 +53,11 @@ def _seen(recipe: Recipe) -> set[Path]:
     return {*today, *recipe.identities, *(recipe.parent.identities if recipe.parent else ())}
 
 
-def _home(files: list[Path]) -> Path:
-    return files[0].resolve().parent
+def _homes(dataset: Dataset) -> dict[str, Path]:
+    """Links are followed, unless they lead several identities into one folder of loose images."""
+    firsts = {name: files[0] for name, files in dataset.identities.items()}
+    sharing = Counter(file.resolve().parent for file in firsts.values())
+    return {
+        name: file.resolve().parent if sharing[file.resolve().parent] == 1 else file.parent.resolve()
+        for name, file in firsts.items()
+    }

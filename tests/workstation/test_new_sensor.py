@@ -109,3 +109,17 @@ def test_linked_folders_and_files_are_read_once(collected, tmp_path):
     (tmp_path / "again.jpg").symlink_to(collected / "00002" / "01.jpg")
     (tmp_path / "loop").symlink_to(tmp_path)
     assert len(unlabelled(tmp_path, 300)[1]) == len(unlabelled(collected, 300)[1]) == 36
+
+
+def test_a_set_of_links_to_loose_images_is_trained_on_and_exported(collected, tmp_path):
+    (loose := tmp_path / "loose").mkdir()
+    for file in collected.glob("*/*.jpg"):
+        (link := tmp_path / "set" / file.parent.name / file.name).parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(shutil.copy(file, loose / f"{file.parent.name}-{file.name}"))
+    shutil.copy(collected / "sensor.toml", tmp_path / "set")
+    assert (
+        call(vein_train, "finetune", "shipped", tmp_path / "set", "--out", tmp_path / "run", "--steps", 1)
+        == 0
+    )
+    assert call(vein_export, tmp_path / "run", "--out", tmp_path / "bundle") == 0
+    assert Bundle.load(tmp_path / "bundle").manifest.calibration.identities == 2
