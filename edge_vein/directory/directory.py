@@ -280,8 +280,8 @@ class Directory:
             store.put_captures(Capture(new_id(), id, store.door, now, capture.frame) for capture in captures)
         made = {id: [capture.reference for capture in captures] for id, captures in change.captures.items()}
         matcher = self._matcher
-        if matcher and (self.unsaved or not change.leaves_veins_alone()):  # it goes through every finger
-            matcher = matcher.following(change.after, store, made)
+        if matcher and (self.unsaved or not change.leaves_veins_alone()):
+            matcher = matcher.following(change.after, store, made, documents)
         if not self.unsaved:  # or room may be short, and these can wait for a later change
             if removed:
                 store.scrub()

@@ -5,9 +5,10 @@ import time
 from collections.abc import Iterable, Iterator
 from datetime import date, datetime
 from datetime import time as TimeOfDay
-from typing import ClassVar, Literal, TypeVar
+from functools import cache
+from typing import Annotated, ClassVar, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from edge_vein.capture.sensor import Sensor
 from edge_vein.directory import names
@@ -143,7 +144,8 @@ class Credential(Document):
     number: int = 1  # 2 is the one called "ada (2)"
     label: str = ""
     duress: bool = False
-    sensor: Sensor | None = None  # how its captures were taken
+    # How its captures were taken. Equal sensors are one object, to save memory.
+    sensor: Annotated[Sensor, AfterValidator(cache(lambda sensor: sensor))] | None = None
     frames: str = Field(default="", repr=False)  # their digest, under which a site seals them
     # Shared by credentials that are one finger, as an old store can hold. None until they have been sought.
     same_as: str | None = ""
@@ -208,6 +210,14 @@ def digest_of(frames: Iterable[bytes]) -> str:
 
 def parse(stored: StoredDocument) -> Document:
     try:
-        return KINDS[stored.kind].model_validate_json(stored.body)
+        document = KINDS[stored.kind].model_validate_json(stored.body)
     except (KeyError, ValueError):
         raise StoreError(f"The {stored.kind} {stored.id} is damaged, or a later release wrote it.") from None
+    # A set of its own, of the fields that were given, would be a third of a document's memory.
+    object.__setattr__(document, "__pydantic_fields_set__", _shared(frozenset(document.model_fields_set)))
+    return document
+
+
+@cache
+def _shared(fields: frozenset[str]) -> set[str]:
+    return set(fields)

@@ -1,6 +1,6 @@
 """A directory's fingers, ready to be matched. Templates and blocks are caches, made from the captures."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -51,30 +51,44 @@ class Matcher:
     pipeline: BundlePipeline
     gallery: Gallery = field(default_factory=Gallery)
     unusable: frozenset[str] = frozenset()  # credentials with no capture that this model can read
+    awaited: frozenset[str] = frozenset()  # those of another door whose frames have yet to come
 
     def reads(self, credential: Credential) -> bool:
         """The doors of a site may differ in modality."""
         return bool(credential.sensor and credential.sensor.modality == self.pipeline.sensor.modality)
 
     def following(
-        self, snapshot: Snapshot, store: Store, made: Mapping[str, Sequence[Reference]] | None = None
+        self,
+        snapshot: Snapshot,
+        store: Store,
+        made: Mapping[str, Sequence[Reference]] | None = None,
+        changed: Collection[str] | None = None,
     ) -> "Matcher":
-        """With just the snapshot's fingers. `made` has the references of those that are being enrolled."""
+        """With just the snapshot's fingers.
+
+        `made` has the references of those that are being enrolled. `changed` has the ids of all documents
+        that differ from the last snapshot's, if they are known, which spares a look at everyone.
+        """
         gallery, made, credentials = self.gallery, made or {}, snapshot.credentials
         if not gallery.pages:
             gallery = replace(gallery, read=partial(_read_apart, self.pipeline, store))
-        for id in [id for id in gallery.block_of if id not in credentials]:
-            gallery = gallery.without(id)
-            self.pipeline.window.forget()
-        absent = [id for id in credentials if id not in gallery.block_of]
-        missing = {
-            id: credentials[id] for id in absent if id not in self.unusable and self.reads(credentials[id])
-        }
+        missing, awaited = {}, frozenset[str]()
+        for id in [*gallery.ids, *credentials] if changed is None else [*changed, *self.awaited]:
+            if id in gallery.ids and id not in credentials:
+                gallery = gallery.without(id)
+                self.pipeline.window.forget()
+            elif (
+                id in credentials
+                and id not in gallery.ids
+                and id not in self.unusable
+                and self.reads(credentials[id])
+            ):
+                missing[id] = credentials[id]
         if missing.keys() - made.keys():
             with store.transaction():
                 if store.local(MEMBERSHIP):  # another door's frames come some time after their credential
-                    captured = store.captured()
-                    missing = {id: each for id, each in missing.items() if id in captured}
+                    awaited = frozenset(missing.keys() - store.captured())
+                    missing = {id: each for id, each in missing.items() if id not in awaited}
                 gallery = gallery.with_blocks(self._cached_blocks(missing, store, HELD - len(gallery.ids)))
         members = self._members([each for id, each in missing.items() if id not in gallery.ids], store, made)
         if gallery.pages and len(members) < BLOCK_SIZE:
@@ -85,7 +99,7 @@ class Matcher:
             shown = len(groups) * (len(groups) > 1)
             gallery = gallery.with_blocks(progress(map(Block.of, groups), "Fitting", shown))
         unusable = (id for id in (*self.unusable, *missing) if id in credentials and id not in gallery.ids)
-        return Matcher(self.pipeline, gallery, frozenset(unusable))
+        return Matcher(self.pipeline, gallery, frozenset(unusable), awaited)
 
     def is_cached(self, store: Store) -> bool:
         keys = set(map(cache.block_key, self.gallery.blocks))

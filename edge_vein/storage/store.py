@@ -143,8 +143,13 @@ class Store(Database):
         self.shipped_tried = (self.local(SHIPPED_TRIED) or b"").decode()
 
     def documents(self) -> Iterator[StoredDocument]:
-        for kind, id, revision, sealed in self.db.execute("SELECT * FROM documents").fetchall():
-            yield StoredDocument(kind, id, revision, self.cipher.unseal(sealed, kind, id, revision).decode())
+        """In batches: all rows at once would double the memory, and an open cursor would hold a lock."""
+        query, last = "SELECT rowid, * FROM documents WHERE rowid > ? ORDER BY rowid LIMIT 1000", 0
+        while rows := self.db.execute(query, (last,)).fetchall():
+            last = rows[-1][0]
+            for _, kind, id, revision, sealed in rows:
+                body = self.cipher.unseal(sealed, kind, id, revision).decode()
+                yield StoredDocument(kind, id, revision, body)
 
     def document(self, id: str) -> StoredDocument | None:
         row = self.db.execute("SELECT kind, revision, sealed FROM documents WHERE id = ?", (id,)).fetchone()
