@@ -1,9 +1,12 @@
 """The routes as a Flask application. It has no login: the socket's permissions decide who may call it."""
 
+from collections.abc import Callable
+
 from flask import Flask, g
 from flask.typing import ResponseReturnValue
 from pydantic import ValidationError
 from werkzeug.exceptions import HTTPException
+from werkzeug.routing import Rule
 
 from edge_vein.api import door, fingers, people, public, rules, sensor, site
 from edge_vein.api.client import MAX_REQUEST_BYTES, PREFIX
@@ -12,6 +15,13 @@ from edge_vein.errors import NotFound, StoreError, VeinError, cause_of
 from edge_vein.settings import explain
 
 VIA = "command line"
+
+
+class _QuickRule(Rule):
+    """Werkzeug compiles each route's builder of URLs at once, which takes a fifth of a command's time."""
+
+    def _compile_builder(self, append_unknown: bool = True) -> Callable[..., tuple[str, str]]:
+        return lambda *given, **values: Rule._compile_builder(self, append_unknown)(*given, **values)
 
 
 def create_app(controller: Controller) -> Flask:
@@ -26,6 +36,7 @@ def create_app(controller: Controller) -> Flask:
 def public_app() -> Flask:
     """With only the routes that are marked public, which never give out veins."""
     app = Flask(__name__, static_folder=None)
+    app.url_rule_class = _QuickRule
     app.json.sort_keys = False  # type: ignore[attr-defined]
     for kind in (HTTPException, OSError, RecursionError, ValidationError, VeinError):
         app.register_error_handler(kind, _problem)

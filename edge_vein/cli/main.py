@@ -1,6 +1,8 @@
 """The edge-vein command's arguments. For a quick start, only the chosen command is imported."""
 
 import argparse
+import atexit
+import gc
 import sys
 from collections.abc import Callable
 from pkgutil import resolve_name
@@ -14,6 +16,9 @@ BACKENDS, PEOPLE = ("auto", "tensorrt", "onnxruntime"), ("all", "tuning", "held-
 
 
 def main(argv: list[str] | None = None) -> int:
+    if argv is None:  # the process is ours. Its libraries and documents are many objects, and no garbage.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     return run_command(_parser(), argv)
 
 
