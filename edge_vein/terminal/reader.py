@@ -5,11 +5,12 @@ from collections.abc import Callable, Collection
 import numpy as np
 
 from edge_vein.imaging.reasons import Reason, Unusable
-from edge_vein.imaging.region import Region, cut_tissue, prepare
+from edge_vein.imaging.region import Region, prepare
 from edge_vein.recognition.gallery import Gallery
 from edge_vein.recognition.pipeline import Evidence, Pipeline
 from edge_vein.recognition.sample import read_sample
 from edge_vein.terminal.attempt import FRAMES_SCORED, Attempt, likeness
+from edge_vein.terminal.empty_views import EmptyViews
 from edge_vein.terminal.exposure import Exposure
 from edge_vein.terminal.repeats import Repeats
 
@@ -37,7 +38,7 @@ class Reader:
         """
         self.exposure, self._search = Exposure(), search
         self._pipeline, self._gallery, self._false_accept_rate = pipeline, gallery, false_accept_rate
-        self._repeats = Repeats() if live else None
+        self._repeats, self._empty_views = Repeats() if live else None, EmptyViews()
         # None from a decision until the lift. A finger that is there at the start may have had its decision.
         self._attempt = None if live else Attempt(self._examine)
         self._last_decided: Region | None = None
@@ -77,7 +78,7 @@ class Reader:
 
     def _see(self, frame: np.ndarray) -> Evidence | None:
         try:
-            tissue = cut_tissue(frame, self._pipeline.sensor)
+            tissue = self._empty_views.cut_tissue(frame, self._pipeline.sensor)
         except Unusable as unusable:
             self._empty_frames = 0 if unusable.present else self._empty_frames + 1
             if self._attempt and (unusable.present or self.idle):

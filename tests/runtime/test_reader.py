@@ -8,6 +8,9 @@ import fakes
 from edge_vein import Reason, Recognizer, Sensor
 from edge_vein.capture.dataset import Dataset
 from edge_vein.capture.images import read_grey
+from edge_vein.imaging.reasons import Unusable
+from edge_vein.imaging.region import cut_tissue
+from edge_vein.terminal import empty_views
 from reading import named, presentations, reader_of
 
 DARK = np.zeros((240, 320), np.uint8)
@@ -134,3 +137,16 @@ def test_real_strangers_with_three_different_frames_keep_the_promise(data, state
         frames = (f for a, b, c in placed for f in [a] * 2 + [b] * 9 + [c] * 15 + LIFT)
         outcomes = reasons(recognizer, frames)
     assert len(outcomes) == 300 and outcomes.count(Reason.MATCH) <= 3
+
+
+def test_an_empty_sensor_is_outlined_once_and_a_faint_finger_is_still_seen(fingers, monkeypatch):
+    outlined, views, rng = [], empty_views.EmptyViews(), np.random.default_rng(0)
+    monkeypatch.setattr(empty_views, "cut_tissue", lambda *given: outlined.append(1) or cut_tissue(*given))
+    for level in (6, 250) * 5:
+        with pytest.raises(Unusable) as raised:
+            views.cut_tissue(rng.normal(level, 1.5, DARK.shape).astype(np.float32), Sensor())
+        assert not raised.value.present
+        assert raised.value.reason is (Reason.TOO_DARK if level == 6 else Reason.TOO_BRIGHT)
+    with pytest.raises(Unusable):
+        views.cut_tissue(6 + fingers[0][4].astype(np.float32) / 40, Sensor())
+    assert len(outlined) == 3
