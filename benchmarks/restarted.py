@@ -22,8 +22,8 @@ def main(state: str, images_file: str) -> None:
         strangers = images["newcomers"][:, 0]  # their shortlist is matched to its end
         refusals = [timed(recognizer.identify, strangers[n % len(strangers)]) for n in range(_DECISIONS)]
         _say([decisions, refusals, named])
-        input()  # while the memory is read
         _say([timed(recognizer.enroll, f"new {n}", each) for n, each in enumerate(images["newcomers"])])
+        input()  # while the memory is read
 
 
 def _say(what: object) -> None:

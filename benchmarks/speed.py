@@ -24,7 +24,7 @@ from edge_vein.recognition.gallery import BLOCK_SIZE
 from edge_vein.synthesis.people import CAPTURES, captures, write_set
 
 _SEED, _NEWCOMERS_SEED = 2024, 2025
-_REAL_FINGERS, _REAL_HANDS = 20 * BLOCK_SIZE, 2 * BLOCK_SIZE  # larger galleries are filled with copies
+_REAL_FINGERS, _REAL_HANDS = 300, 32  # larger galleries are filled with a crowd
 _PROBES = 32
 _HAND_FRAME = (768, 576)
 _TABLES = ("fingers", "hands", "synthesis", "commands")
@@ -45,7 +45,7 @@ def galleries(sensor: Sensor, sizes: Sequence[int], real: int) -> Iterator[tuple
                     probes.append(probe)
                 recognizer.identify(probes[0])  # compiles the matcher, which only a first start has to
             shutil.copytree(originals, state)
-            multiply(state, size)
+            multiply(state, size, frames=False)
             np.savez(images, probes=probes[:_PROBES], newcomers=newcomers)
             yield f"{size:,} {sensor.modality}", _restart(state, images, min(len(probes), _PROBES))
             shutil.rmtree(state)
@@ -64,13 +64,15 @@ def _restart(state: Path, images: Path, probes: int) -> Row:
         process.stdout.readline()
         ready = 1000 * (time.perf_counter() - start), 1000 * cpu_seconds(process.pid)
         decisions, refusals, named = json.loads(process.stdout.readline())
+        enrolments = json.loads(process.stdout.readline())
         resident = memory_mb(process.pid, "VmHWM")
-        enrolments = json.loads(process.communicate("\n")[0])
+        process.communicate("\n")
     return {
         "Decision, median": shown(decisions),
         "p95": shown(decisions, 0.95),
         "Stranger, p95": shown(refusals, 0.95),
         "Start to first decision": shown([ready]),
+        "Enrolment, median": shown(enrolments),
         "Slowest enrolment": shown(enrolments, 1),
         "Peak resident": f"{resident:.0f} MB",
         "Owners let in": f"{named} of {probes}",
@@ -131,7 +133,7 @@ def main(tables: Sequence[str], sizes: Sequence[int]) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "sizes", type=int, nargs="*", default=[1, 100, 1000, 10_000], help="of finger galleries"
+        "sizes", type=int, nargs="*", default=[1, 300, 3000, 100_000], help="of finger galleries"
     )
     parser.add_argument("--tables", nargs="+", choices=_TABLES, default=_TABLES)
     arguments = parser.parse_args()

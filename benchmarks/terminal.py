@@ -12,6 +12,7 @@ import numpy as np
 
 from edge_vein import Recognizer, Sensor
 from edge_vein.capture.images import read_grey, to_jpeg
+from edge_vein.capture.replay import LIFT
 from edge_vein.directory.controller import Controller
 from edge_vein.synthesis.people import captures
 from edge_vein.terminal.config import DoorConfig
@@ -49,10 +50,14 @@ def as_a_process(door: VirtualDoor, probe: Path) -> None:
         latencies = []
         for pause in np.random.default_rng(0).uniform(1.6, 1.7, 20):
             time.sleep(pause)  # so that the finger finds the daemon idle, at any point of its cycle
-            start = time.perf_counter()
-            if door.present(probe) is not Signal.GRANTED:
-                raise SystemExit("The enrolled finger was refused.")
+            outputs, start = door.folder / "panel.jsonl", time.perf_counter()
+            written = outputs.stat().st_size
+            door.show_camera(probe, LIFT)
+            while outputs.stat().st_size == written and time.perf_counter() < start + 1:
+                time.sleep(0.0005)  # the door's own waiting is too coarse for this
             latencies.append(1000 * (time.perf_counter() - start))
+            if door.next_signal() is not Signal.GRANTED:
+                raise SystemExit("The enrolled finger was refused.")
         print(f"Finger in view to relay: median {np.median(latencies):.0f} ms, worst {max(latencies):.0f} ms")
         time.sleep(1)
         before = cpu_seconds(daemon.pid)
