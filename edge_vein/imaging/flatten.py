@@ -39,8 +39,10 @@ def flatten(pixels: np.ndarray, valid: np.ndarray, *, fixed_rows: bool = True) -
 
 def without_light(light: np.ndarray, sigma: float, weight: np.ndarray) -> np.ndarray:
     """What log brightness holds that is finer than `sigma`. It is 0 where the weight is."""
+    share = _half_size_blur(weight, sigma) + 1e-6
     for _ in range(2):  # one pass leaves the curvature of the light
-        light = (light - local_mean(light, sigma, weight)) * weight
+        mean = _half_size_blur(light * weight, sigma) / share
+        light = (light - cv2.resize(mean, light.shape[::-1])) * weight
     return light
 
 
@@ -63,12 +65,11 @@ def _padded(image: np.ndarray, border: int) -> np.ndarray:
     return cv2.copyMakeBorder(image, _PAD, _PAD, _PAD, _PAD, border)
 
 
-def local_mean(values: np.ndarray, sigma: float, weight: np.ndarray | None = None) -> np.ndarray:
+def local_mean(values: np.ndarray, sigma: float, weight: np.ndarray) -> np.ndarray:
     """A Gaussian average. It is smooth, so it is computed at half size."""
-    rows, columns = values.shape
+    mean = _half_size_blur(values * weight, sigma) / (_half_size_blur(weight, sigma) + 1e-6)
+    return cv2.resize(mean, values.shape[::-1])
 
-    def blurred(plane: np.ndarray) -> np.ndarray:
-        return cv2.GaussianBlur(cv2.resize(plane, (columns // 2, rows // 2)), (0, 0), sigma / 2)
 
-    mean = blurred(values) if weight is None else blurred(values * weight) / (blurred(weight) + 1e-6)
-    return cv2.resize(mean, (columns, rows))
+def _half_size_blur(plane: np.ndarray, sigma: float) -> np.ndarray:
+    return cv2.GaussianBlur(cv2.resize(plane, (plane.shape[1] // 2, plane.shape[0] // 2)), (0, 0), sigma / 2)

@@ -20,8 +20,10 @@ def outline_of(part: Literal["finger", "hand"], grey: np.ndarray) -> list[np.nda
 
 def surest_part(skin: np.ndarray) -> np.ndarray:
     """1 within the outline of the patch that is most surely skin. A dark vein or a ring is no hole."""
-    _, parts = cv2.connectedComponents((skin > 0).astype(np.uint8))
-    sureness = np.bincount(parts.ravel(), np.maximum(skin, 0).ravel() ** 3)
-    mask = ((parts == sureness.argmax()) & (parts > 0)).astype(np.uint8)
+    mask = (skin > 0).astype(np.uint8)
+    count, parts = cv2.connectedComponents(mask)
+    if count > 2:  # the background is one
+        sureness = np.bincount(parts.ravel(), (mask * skin * skin * skin).ravel())
+        mask = (parts == sureness.argmax()).astype(np.uint8)
     outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     return cv2.drawContours(mask, outlines, -1, 1, cv2.FILLED)

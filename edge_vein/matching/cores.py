@@ -7,6 +7,7 @@ from functools import cache
 from typing import TypeVar
 
 T = TypeVar("T")
+_CORES = os.cpu_count() or 1
 _JOBS_PER_THREAD = 4  # fewer are done before a thread has woken
 
 
@@ -19,7 +20,7 @@ def shared_out(jobs: Sequence[Callable[[], T]]) -> list[T]:
         for number, job in waiting:
             results[number] = job()
 
-    threads = min(os.cpu_count() or 1, len(jobs) // _JOBS_PER_THREAD)
+    threads = min(_CORES, len(jobs) // _JOBS_PER_THREAD)
     helpers = [_pool(os.getpid()).submit(work) for _ in range(threads - 1)]
     work()
     for helper in helpers:
@@ -31,4 +32,4 @@ def shared_out(jobs: Sequence[Callable[[], T]]) -> list[T]:
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """Kept, since starting a thread takes as long as its share. A forked process has to start its own."""
-    return ThreadPoolExecutor(os.cpu_count())
+    return ThreadPoolExecutor(_CORES)

@@ -5,10 +5,10 @@ FEW = 2  # members, who are matched without one
 FEWEST_CLOSE_LOOKS, CLOSE_LOOK_SHARE = (
     64,
     0.02,
-)  # so many sketches, and this share more, are tried in every pose
+)  # of the sketches, which are tried in every pose
 STRANGERS_MATCHED, STRANGERS_SHARE = (
     3,
-    2e-4,
+    1e-4,
 )  # before a search gives up: so many, and this share of the gallery
 MOST_ALIKE = 24  # further members who are matched if they are no strangers, as under a smear
 PERHAPS_THE_SAME, SURELY_THE_SAME = 7, 12  # strengths run from about 3 for a stranger to 30 for the owner

@@ -10,7 +10,7 @@ import numpy as np
 from edge_vein.capture.images import Image, from_jpeg, read_grey
 from edge_vein.capture.sensor import Sensor
 from edge_vein.errors import ImageError
-from edge_vein.imaging.imprint import overlay
+from edge_vein.imaging.imprint import Overlay
 from edge_vein.imaging.reasons import Reason, Unusable
 from edge_vein.imaging.region import REGION_SHAPES, prepare
 from edge_vein.inference.backends import Backend, Describer, open_backend
@@ -151,7 +151,7 @@ class Pipeline:
             return Evidence(Reason.MATCH, scores[matches[0]], matches, sample, scores)
         scores |= dict.fromkeys(passing, 0.0)
         imprints = (each.imprint for id in passing for each in gallery.member(id).references)
-        plain = any(plainly_marks(overlay(sample.region.tissue, each)) for each in imprints)
+        plain = any(plainly_marks(Overlay(sample.region.tissue, each)) for each in imprints)
         return Evidence(
             Reason.DIRTY_WINDOW if plain else Reason.NO_MATCH,
             max(scores.values(), default=0.0),
@@ -166,7 +166,7 @@ class Pipeline:
         """Whether some capture still matches, less all that marks on the window could have added."""
         for best in np.argsort(-strengths[: len(member.references)]):
             marks = strength_of_marks(
-                overlay(sample.region.tissue, member.references[best].imprint), sample.wiped
+                Overlay(sample.region.tissue, member.references[best].imprint), sample.wiped
             )
             if score(np.maximum(strengths[best] - marks, 0), len(strengths), self.calibration) >= least_score:
                 return True

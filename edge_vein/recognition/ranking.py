@@ -64,7 +64,7 @@ def shortlist(probe: Probe, gallery: Gallery) -> Iterator[tuple[str, int]]:
     """Members, likeliest first, each with the number of their likeliest capture."""
     pages = gallery.pages
     likeness = np.concatenate(shared_out([partial(probe.likeness, page.sketches) for page in pages]))
-    length = min(len(likeness), limits.FEWEST_CLOSE_LOOKS + int(limits.CLOSE_LOOK_SHARE * len(likeness)))
+    length = min(len(likeness), max(limits.FEWEST_CLOSE_LOOKS, int(limits.CLOSE_LOOK_SHARE * len(likeness))))
     places = np.sort(np.argpartition(likeness, -length)[-length:])
     starts = np.cumsum([0, *(len(page.owners) for page in pages)])
     on_page = np.searchsorted(starts, places, "right") - 1

@@ -12,7 +12,7 @@ import numpy as np
 
 from edge_vein.capture.sensor import Sensor
 from edge_vein.imaging.flatten import from_log_light, local_mean, log_light, readable, without_light
-from edge_vein.imaging.imprint import Overlay, imprint_of, overlay
+from edge_vein.imaging.imprint import Overlay, imprint_of
 from edge_vein.imaging.region import Tissue, whole_frame, working_frame
 from edge_vein.recognition import parameters
 from edge_vein.recognition.sample import Sample
@@ -24,13 +24,15 @@ def strength_of_marks(laid: Overlay, wiped: bool = False) -> float:
     Wiping leaves traces of either sign, of marks and of witnesses' veins, which can seem to have moved.
     """
     agreement = abs(laid.agreement) if wiped else laid.agreement
+    if agreement <= parameters.CHANCE_AGREEMENT:
+        return 0
     if placement(laid) >= parameters.LIVING_PLACEMENT and (
         not wiped or laid.shading > parameters.SAME_SHADING
     ):
         return 0
     if agreement > parameters.PLAIN_MARKS:
         return np.inf
-    return parameters.STRENGTH_OF_AGREEMENT * max(agreement - parameters.CHANCE_AGREEMENT, 0)
+    return parameters.STRENGTH_OF_AGREEMENT * (agreement - parameters.CHANCE_AGREEMENT)
 
 
 def plainly_marks(laid: Overlay) -> bool:
@@ -77,15 +79,13 @@ class Window:
         tissue, found = sample.region.tissue, []
         others = [pair for pair in self._recent.items() if pair[0] != sample.imprint][-parameters.RECENT :]
         for number, (imprint, other) in enumerate(reversed(others)):
-            if (
-                strength_of_marks(laid := overlay(tissue, imprint))
-                and laid.agreement > 2 * parameters.CHANCE_AGREEMENT
-            ):
+            laid = Overlay(tissue, imprint)
+            if laid.agreement > 2 * parameters.CHANCE_AGREEMENT and strength_of_marks(laid):
                 found.append(Witness(other, laid))
             elif number and not found:  # the usual case, and a quick one
                 break
         if (frame := self._empty) is not None and readable(frame).mean() > 0.5:
-            laid = overlay(tissue, imprint_of(replace(tissue, frame=frame)))
+            laid = Overlay(tissue, imprint_of(replace(tissue, frame=frame)))
             if laid.agreement > parameters.PLAIN_MARKS:
                 return [*found, Witness(whole_frame(frame), laid)]
         return found if len(found) > 1 else []
