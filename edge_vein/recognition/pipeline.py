@@ -24,7 +24,7 @@ from edge_vein.recognition.sample import Origin, Reference, Sample, read_sample
 from edge_vein.recognition.window import Window, plainly_marks, strength_of_marks
 from edge_vein.synthesis.people import captures
 
-_ENCODING = 4  # rises whenever a frame would give another reference, as it does with new finder networks
+_ENCODING = 5  # rises whenever a frame would give another reference, as it does with new finder networks
 
 
 @dataclass(frozen=True)
