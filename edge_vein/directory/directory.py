@@ -38,6 +38,9 @@ class Site(Protocol):
 
     def catch_up(self) -> None: ...
 
+    def time(self) -> float:
+        """By the database's clock. Raises if it is out of reach."""
+
     def share(self, change: Change) -> None:
         """Raises unless the change may take effect here."""
 

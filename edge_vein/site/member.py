@@ -69,6 +69,10 @@ class Member:
     def connect(self) -> Database:
         return Database(self.membership().address)
 
+    def time(self) -> float:
+        with self.connect() as database:
+            return database.value("SELECT extract(epoch FROM now())::float8")
+
     def captures(self, credentials: Iterable[Credential]) -> list[tuple[Credential, list[Capture]]]:
         with self.directory.lock, self.directory.store.transaction():
             return [(each, list(self.directory.store.captures(each.id))) for each in credentials]

@@ -16,6 +16,7 @@ from edge_vein.console.certificate import make_certificate
 from edge_vein.console.config import ConsoleConfig
 from edge_vein.directory import documents
 from edge_vein.directory.documents import Document
+from edge_vein.directory.operations import privacy
 from edge_vein.errors import EnrollmentError, SiteError, VeinError
 from edge_vein.site import ledger, reports
 from edge_vein.site.address import Address
@@ -62,6 +63,18 @@ def test_doors_differ_in_modality_and_in_how_the_camera_is_turned(site, finger_f
     side.people()
     with Recognizer.open(side.state, Sensor(rotate=90)) as turned:
         assert turned.identify(cv2.rotate(cv2.imread(str(finger[3]), 0), cv2.ROTATE_90_CLOCKWISE))
+
+
+def test_a_door_whose_clock_runs_ahead_erases_no_visitor_early(site, monkeypatch):
+    (front,) = site.of("front")
+    for name, end in (("gone", "2025-01-05"), ("expected", "2060-01-05")):
+        front.do("add", name, "--role", "visitor", "--expires", end)
+    monkeypatch.setattr(privacy, "_SETTLED_SECONDS", 0)
+    with office_at(front.state) as office:
+        assert len(office.people()) == 2
+        monkeypatch.setattr(office.controller.clock, "now", lambda: office.controller.clock.local(3e9))
+        privacy.VisitorErasure(office.controller, keep_days=2).tick()
+    assert list(front.people()) == ["expected"]
 
 
 def test_invitation_works_once_and_expires(site):

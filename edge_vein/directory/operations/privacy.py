@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from edge_vein.directory.controller import Actor, Controller
 from edge_vein.directory.details import as_text
+from edge_vein.directory.documents import Person
 from edge_vein.directory.operations import record_feed
 from edge_vein.errors import VeinError
 from edge_vein.records.record import Kind
@@ -64,8 +65,16 @@ class VisitorErasure:
         due = {person.id: person for person in visitors if local and person.expired(local - self._kept)}
         self._due_since = {id: self._due_since.get(id, now) for id in due}
         if settled := [due[id] for id, since in self._due_since.items() if now - since >= _SETTLED_SECONDS]:
-            with suppress(VeinError), Actor(controller, "schedule").changing() as change:
-                for person in settled:
-                    if change.before.get(person.id) == person:  # or they have just been given longer
-                        change.remove(person)
-                        change.events.append((Kind.ERASED, person.id, ""))
+            with suppress(VeinError):
+                self._erase(settled)
+
+    def _erase(self, visitors: list[Person]) -> None:
+        controller, actor = self._controller, Actor(self._controller, "schedule")
+        if site := actor.directory.site:  # or one door's wrong clock would erase them from every door
+            ended_by = controller.clock.local(site.time()) - self._kept
+            visitors = [person for person in visitors if person.expired(ended_by)]
+        with actor.changing() as change:
+            for person in visitors:
+                if change.before.get(person.id) == person:  # or they have just been given longer
+                    change.remove(person)
+                    change.events.append((Kind.ERASED, person.id, ""))
