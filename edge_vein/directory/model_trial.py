@@ -61,6 +61,11 @@ class ModelTrial:
         self._probes = [[describe(region, network) for region in finger.regions] for finger in fingers]
         self._frames = np.array([len(finger.regions) for finger in fingers], int)
         self._owners = np.repeat(np.arange(len(fingers)), self._frames)  # of each frame
+        self._starts = np.cumsum(self._frames) - self._frames
+        people = np.array([each.person for each in self._credentials])
+        doubles = np.array([each.same_as or each.id for each in self._credentials])
+        # (frame, finger): whether it is another person's, and not the same finger enrolled twice
+        self._strangers = ((people[:, None] != people) & (doubles[:, None] != doubles))[self._owners]
 
     def owners_let_in(self, calibration: Calibration, least_score: float) -> list[np.ndarray]:
         """For each finger, which of its tries pass."""
@@ -70,8 +75,7 @@ class ModelTrial:
         """If strangers pass more often than promised, the two credentials that are most alike."""
         if not self._strangers.any():
             return None
-        best = np.maximum.reduceat(self._strengths, np.cumsum(self._frames) - self._frames, axis=1)
-        scores = np.where(self._strangers, score(best, self._frames, calibration), -1)
+        scores = self._stranger_scores(calibration)
         rates = 10.0 ** -np.sort(scores[self._strangers])[::-1]
         promised, passed = len(rates) * rates, np.arange(1, len(rates) + 1)
         together = 2 * _MOST_FRAMES  # two fingers that are alike pass on all their tries at once
@@ -84,6 +88,12 @@ class ModelTrial:
         frame, finger = np.unravel_index(scores.argmax(), scores.shape)
         return self._credentials[self._owners[frame]].id, self._credentials[finger].id
 
+    def leave_out_doubles(self, judge: "ModelTrial", calibration: Calibration) -> None:
+        """Two people whom a trusted model surely takes for one finger are no strangers, noticed or not."""
+        sure = threshold(DEFAULT_FALSE_ACCEPT_RATE, self.stranger_tries)
+        same = np.logical_or.reduceat(judge._stranger_scores(calibration) >= sure, self._starts)
+        self._strangers &= ~(same | same.T)[self._owners]
+
     @property
     def stranger_strengths(self) -> np.ndarray:
         return self._strengths[self._strangers[:, self._owners]]
@@ -91,6 +101,11 @@ class ModelTrial:
     @property
     def stranger_tries(self) -> int:
         return int(self._strangers.sum())
+
+    def _stranger_scores(self, calibration: Calibration) -> np.ndarray:
+        """(frame, finger). It is -1 for those who are no strangers."""
+        best = np.maximum.reduceat(self._strengths, self._starts, axis=1)
+        return np.where(self._strangers, score(best, self._frames, calibration), -1)
 
     @cached_property
     def _own_strengths(self) -> list[np.ndarray]:
@@ -108,13 +123,6 @@ class ModelTrial:
         probes = [probe for each in self._probes for probe in each]
         stack = Stack([as_enrolled(each) for each in probes])
         return np.array([Probe(each).strengths(stack) for each in probes])
-
-    @cached_property
-    def _strangers(self) -> np.ndarray:
-        """(frame, finger): whether it is another person's, and not the same finger enrolled twice."""
-        people = np.array([each.person for each in self._credentials])
-        fingers = np.array([each.same_as or each.id for each in self._credentials])
-        return ((people[:, None] != people) & (fingers[:, None] != fingers))[self._owners]
 
 
 def _usable(frames: Sequence[bytes], sensor: Sensor) -> Iterator[tuple[np.ndarray, Region]]:

@@ -117,6 +117,18 @@ def test_a_model_that_lets_strangers_in_is_refused_or_forced_with_higher_thresho
     assert model(state, "--undo") == 0 and "kept its promise in 90 tries" in capsys.readouterr().out
 
 
+def test_one_finger_that_a_poor_model_let_two_people_enrol_breaks_no_promise(
+    state, fingers, tmp_path, capsys
+):
+    with Recognizer.open(
+        state, model=renamed_bundle(tmp_path / "strict", "strict", location=90)
+    ) as recognizer:
+        for name, image in (("ada", fingers[0][0]), ("twice", fingers[0][1]), ("bo", fingers[1][0])):
+            recognizer.enroll(name, [image])
+    assert model(state, "--shipped") == 0
+    assert "kept its promise in 8 tries" in capsys.readouterr().out
+
+
 def test_a_large_store_is_sampled(recognizer, state, fingers, tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(model_trial, "_MOST_FINGERS", 2)
     for name, images in (("cy", fingers[2]), ("di", fingers[3][:4])):

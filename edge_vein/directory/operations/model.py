@@ -84,6 +84,9 @@ def _try(actor: Actor, store: Store, old: Setup, model: Model) -> _Findings:
         return _Findings(model, ["There is no stored frame to try it on."], [])
     trial, calibration = ModelTrial(fingers, new.network), new.calibration
     sentences, objections = [_what_was_tried(fingers, len(enrolled), part)], []
+    if trial.broken_promise(calibration, len(enrolled)):
+        shipped = BundlePipeline(old.sensor, Bundle.load())
+        trial.leave_out_doubles(ModelTrial(fingers, shipped.network), shipped.calibration)
     if alike := trial.broken_promise(calibration, len(enrolled)):
         own = bounding([trial.stranger_strengths], 0, ["this door"])
         model = _recalibrated(bundle, old, calibration := stricter(calibration, own))
