@@ -16,8 +16,11 @@ from edge_vein.matching.vector import Vector
 
 def describe(region: Region, network: Describer) -> Template:
     """As a probe."""
-    template = make_template(network.describe(input_of(region, network.reads)), region)
-    if not isinstance(template, Grid) or poses.suits(template.rows, template.columns):
+    picture = input_of(region, network.reads)
+    template = make_template(network.describe(picture), region)
+    if isinstance(template, Vector):
+        return template.as_probe(picture, network.describe)
+    if poses.suits(template.rows, template.columns):
         return template
     # The anatomy that all fingers share is symmetric, so one that shows little else resembles many.
     excess = max(0, _symmetry(region.flat * region.valid) - parameters.USUAL_SYMMETRY)

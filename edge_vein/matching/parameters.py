@@ -23,3 +23,7 @@ BLOCK_SLIP = 45  # to sit one cell from its place, as on skin that stretches
 TURNS = (-15, -10, -5, 0, 5, 10, 15)  # degrees
 SCALES = (0.92, 1.0, 1.08)
 SHEARS = (0.0, 0.2, -0.2)  # a wrist that bends sideways slides one side of the hand along the other
+
+# A probe's vector is made at each of these shifts, in pixels down and right. Each costs a run of the network.
+FINGER_SHIFTS = tuple((down, right) for down in range(-20, 21, 4) for right in (-10, 0, 10))
+HAND_SHIFTS = tuple((down, right) for down in range(-8, 9, 4) for right in range(-8, 9, 4))

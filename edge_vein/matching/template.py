@@ -46,7 +46,7 @@ class Probe:
 
 def as_enrolled(template: Template) -> Template:
     """Without what only a probe has."""
-    return replace(template, credit=1) if isinstance(template, grid.Grid) else template
+    return replace(template, credit=1) if isinstance(template, grid.Grid) else vector.Vector(template.cells)
 
 
 def load_loops(template: Template) -> None:

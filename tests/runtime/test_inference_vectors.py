@@ -15,7 +15,9 @@ from edge_vein.inference.bundle import MANIFEST, NETWORK, REFERENCES, Bundle, Ca
 from edge_vein.inference.gpu import open_engine
 from edge_vein.inference.network import Network
 from edge_vein.inference.reference import Reference, pack_references
-from edge_vein.matching.template import Probe, Stack
+from edge_vein.matching.parameters import FINGER_SHIFTS, HAND_SHIFTS
+from edge_vein.matching.score import score
+from edge_vein.matching.template import Probe, Stack, as_enrolled, sketches
 from edge_vein.matching.vector import Vector
 from edge_vein.recognition import cache, sample
 from edge_vein.recognition.pipeline import BundlePipeline
@@ -67,6 +69,37 @@ def test_strength_rises_with_the_cosine_and_stays_finite():
     strengths = Probe(Vector.from_descriptor(np.array([0.2, 0]))).strengths(stack)
     assert np.isfinite(strengths).all() and (np.diff(strengths) > 0).all()
     assert strengths[:3] == pytest.approx([3, 6 / np.sqrt(2), 6])
+
+
+@pytest.mark.parametrize(
+    ("modality", "shift"), [("finger", (-16, 10)), ("finger", (8, 0)), ("palm", (4, -8))]
+)
+def test_a_probe_is_aligned_and_only_a_probe_pays_for_it(bundle, modality, shift):
+    network, runs = Network(Bundle.load(bundle).files[NETWORK]), []
+    rows, columns = REGION_SHAPES[modality]
+    skin = np.random.default_rng(0).standard_normal((2 * rows, 2 * columns), np.float32)
+    enrolled, moved = (skin[20 + y :, 20 + x :][:rows, :columns].copy() for y, x in ((0, 0), shift))
+
+    def template(picture):
+        vector = Vector.from_descriptor(network.describe(picture))
+        return vector.as_probe(picture, lambda each: runs.append(1) or network.describe(each))
+
+    references, probe = [as_enrolled(template(each)) for each in (enrolled, -enrolled)], template(moved)
+    assert not runs and not references[0].shifted()
+    assert Probe(as_enrolled(probe)).likeness(sketches(references))[0] < 0.4
+    owner, stranger = Probe(probe).likeness(sketches(references))
+    assert owner > 0.7 and stranger < 0.4
+    Probe(probe)
+    assert len(runs) + 1 == len(FINGER_SHIFTS if modality == "finger" else HAND_SHIFTS)
+
+
+@pytest.mark.parametrize("matcher", [1, 2])
+def test_a_bundle_calibrated_without_alignment_shares_its_rate_among_the_shifts(bundle, matcher):
+    manifest = Bundle.load(bundle).manifest
+    assert manifest.calibration == CALIBRATION
+    raised = manifest.model_copy(update={"matcher": matcher}).for_this_matcher().calibration
+    tries = max(len(FINGER_SHIFTS), len(HAND_SHIFTS))
+    assert score(np.array(70), 1, raised) == pytest.approx(score(np.array(70), tries, CALIBRATION))
 
 
 def test_vectors_pack_exactly():
