@@ -1,22 +1,64 @@
-"""The papers' measures. A refused image is a miss."""
+"""The papers' measures, by their own protocol and with alignment. A refused image is a miss."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
+import torch
 
+from edge_vein.capture.dataset import Dataset
 from edge_vein.evaluation.rates import REFUSED, error_rates
+from edge_vein.inference.inputs import input_of
+from edge_vein.matching.vector import shifted_pictures
+from vein_models.data import usable_regions
+from vein_models.methods import method_of
+from vein_models.run import Run
+from vein_models.train import trained_network
+from vein_models.whitening import outputs
+
+Choice = Callable[[list[Path]], list[Path]]
 
 
 @dataclass(frozen=True)
-class Vectors:
-    rows: np.ndarray  # of unit length
+class Outputs:
+    """A network's, for each image of a set."""
+
+    shifts: torch.Tensor  # (shift, image, length), the unshifted first
     owners: np.ndarray
     usable: np.ndarray
+
+    @classmethod
+    def of(cls, run: Run, dataset: Dataset, choose: Choice = list, layers: str = "forward") -> "Outputs":
+        groups = [choose(files) for files in dataset.identities.values()]
+        describe, reads = getattr(trained_network(run), layers), method_of(run).reads
+
+        def described(file: Path) -> torch.Tensor | None:
+            pictures = [input_of(region, reads) for region in usable_regions([file], dataset.sensor)]
+            return outputs(describe, [*pictures, *shifted_pictures(*pictures)]) if pictures else None
+
+        found = [described(file) for files in groups for file in files]
+        blank = torch.zeros_like(next(each for each in found if each is not None))
+        shifts = torch.stack([blank if each is None else each for each in found], 1)
+        owners = np.repeat(np.arange(len(groups)), list(map(len, groups)))
+        return cls(shifts, owners, np.array([each is not None for each in found]))
+
+    @property
+    def vectors(self) -> torch.Tensor:
+        return torch.nn.functional.normalize(self.shifts, dim=2)
 
     @property
     def places(self) -> np.ndarray:
         """Each image's number within its identity."""
         return np.arange(len(self.owners)) - np.searchsorted(self.owners, self.owners)
+
+    def both_ways(self, measure: Callable[["Outputs"], dict[str, float]]) -> dict[str, str]:
+        ways = {"paper's protocol": replace(self, shifts=self.shifts[:1]), "aligned": self}
+        return {
+            f"{label}, {way}": f"{value:.2f}"
+            for way, each in ways.items()
+            for label, value in measure(each).items()
+        }
 
 
 @dataclass(frozen=True)
@@ -25,41 +67,29 @@ class Pairs:
     impostor: np.ndarray
 
     @classmethod
-    def among(cls, vectors: Vectors) -> "Pairs":
-        return cls._of(vectors, np.triu(np.ones((len(vectors.rows),) * 2, bool), 1))
+    def among(cls, images: Outputs) -> "Pairs":
+        return cls._of(images, np.triu(np.ones((len(images.owners),) * 2, bool), 1))
 
     @classmethod
-    def across_halves(cls, vectors: Vectors) -> "Pairs":
+    def across_halves(cls, images: Outputs) -> "Pairs":
         """As `edge-vein evaluate` pairs them: each identity's first half enrols, and the rest probe."""
-        enrols = vectors.places < np.bincount(vectors.owners)[vectors.owners] // 2
-        return cls._of(vectors, np.outer(enrols, ~enrols))
+        enrols = images.places < np.bincount(images.owners)[images.owners] // 2
+        return cls._of(images, np.outer(~enrols, enrols))
 
     @classmethod
-    def _of(cls, vectors: Vectors, chosen: np.ndarray) -> "Pairs":
-        cosines = np.where(np.outer(vectors.usable, vectors.usable), vectors.rows @ vectors.rows.T, REFUSED)
-        same = vectors.owners[:, None] == vectors.owners
+    def _of(cls, images: Outputs, chosen: np.ndarray) -> "Pairs":
+        """`chosen` is (probe, enrolled)."""
+        vectors = images.vectors
+        best = (vectors @ vectors[0].T).amax(0).numpy()
+        cosines = np.where(np.outer(images.usable, images.usable), best, REFUSED)
+        same = images.owners[:, None] == images.owners
         return cls(cosines[chosen & same], cosines[chosen & ~same])
 
     @property
-    def eer(self) -> str:
-        return f"{error_rates(self.genuine, self.impostor)['eer_percent']:.2f}"
+    def eer(self) -> float:
+        return error_rates(self.genuine, self.impostor)["eer_percent"]
 
     @property
-    def true_accepts(self) -> str:
-        """At a false-match rate of 1 in 10,000."""
-        return f"{100 - error_rates(self.genuine, self.impostor)['fnmr_percent_at_1e-4']:.2f}"
-
-    @property
-    def decidability(self) -> str:
+    def decidability(self) -> float:
         spread = np.sqrt((self.genuine.var() + self.impostor.var()) / 2)
-        return f"{abs(self.genuine.mean() - self.impostor.mean()) / spread:.2f}"
-
-    def errors_at(self, threshold: float) -> tuple[float, float]:
-        """False accepts and false rejects, in percent."""
-        return 100 * np.mean(self.impostor >= threshold), 100 * np.mean(self.genuine < threshold)
-
-
-def rank_1(vectors: Vectors) -> str:
-    """Each image in turn against all the others."""
-    cosines = vectors.rows @ vectors.rows.T - 2 * np.eye(len(vectors.rows))
-    return f"{100 * np.mean((vectors.owners[cosines.argmax(1)] == vectors.owners) & vectors.usable):.2f}"
+        return float(abs(self.genuine.mean() - self.impostor.mean()) / spread)

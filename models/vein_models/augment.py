@@ -9,6 +9,8 @@ import torch
 
 from vein_models import workers
 
+MIRRORS = ((), (0,), (1,), (0, 1))  # axes to flip. A mirrored finger is as good as another person's.
+
 
 @dataclass(frozen=True)
 class Placement:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +23,6 @@ _KEPT_BACK_SHARE = 0.2
 _MOST_KEPT_BACK = 150
 _FEWEST_IDENTITIES = 4
 _FEWEST_UNLABELLED = 10
-_SAMPLE_PER_FOLDER = 100
 
 
 @dataclass(frozen=True)
@@ -82,10 +81,14 @@ def load_identities(folders: Sequence[Path], reads: Input) -> list[list[np.ndarr
     return identities
 
 
-def sample(datasets: Sequence[Dataset], reads: Input) -> list[np.ndarray]:
-    """One picture from each of the first identities."""
-    regions = (usable_regions((files[0] for files in d.identities.values()), d.sensor) for d in datasets)
-    pictures = [input_of(region, reads) for each in regions for region in islice(each, _SAMPLE_PER_FOLDER)]
+def sample(datasets: Sequence[Dataset], reads: Input, most: int = 100, each: int = 1) -> list[np.ndarray]:
+    """Up to `most` of a set, and `each` of an identity: one from all before a second from any."""
+    pictures = []
+    for dataset in datasets:
+        files = filter(None, chain(*islice(zip_longest(*dataset.identities.values()), each)))
+        pictures += [
+            input_of(region, reads) for region in islice(usable_regions(files, dataset.sensor), most)
+        ]
     if not pictures:
         raise VeinError(f"No image of {datasets[0].name} is usable. Check its sensor.toml.")
     return pictures

@@ -16,7 +16,8 @@ Trainer = Callable[[Any, Examples, Run], None]
 @dataclass(frozen=True)
 class Method:
     about: str  # for the model card
-    # Its `forward` is what gets exported. Whatever is under `classifier` belongs to one set's identities.
+    # A grid's `forward` is exported. A vector's is the paper's, and its `early` features are exported.
+    # Whatever is under `classifier` belongs to one set's identities.
     build: Callable[[Recipe], torch.nn.Module]
     train: Trainer
     steps: dict[Size, int]

@@ -8,15 +8,16 @@ import torch
 from edge_vein.errors import VeinError
 from edge_vein.inference.inputs import input_of
 from vein_models import workers
-from vein_models.centring import Centred
 from vein_models.data import Examples, load_identities, sample, split, unlabelled
 from vein_models.describer import TorchDescriber
 from vein_models.fast_transfer.tuning import tune_through_elm
 from vein_models.layers.imagenet import load_imagenet
 from vein_models.methods import METHODS, method_of
 from vein_models.run import Recipe, Run
+from vein_models.whitening import Whitened
 
 _TARGET_CAPTURES = 30
+_WHITENED_ON = 400  # captures of each folder
 
 
 def train(recipe: Recipe, folder: Path) -> Run:
@@ -37,13 +38,13 @@ def trained_network(run: Run) -> torch.nn.Module:
 
 
 def finished_describer(run: Run, sensor_of: Recipe) -> TorchDescriber:
-    """The network as a bundle holds it. Vectors are centred on the sensor that `sensor_of` is for."""
+    """The network as a bundle holds it. Vectors are whitened for the sensor that `sensor_of` is for."""
     network, method = trained_network(run), method_of(run)
-    describer = TorchDescriber(network, method.reads)
-    if method.template == "grid":
-        return describer
-    pictures = _target(sensor_of) or sample([split(folder)[0] for folder in sensor_of.folders], method.reads)
-    return TorchDescriber(Centred(describer, pictures), method.reads)
+    if method.template == "vector":
+        sets = [split(folder)[0] for folder in sensor_of.folders]
+        sources = sample(sets, method.reads, most=_WHITENED_ON, each=_WHITENED_ON)
+        network = Whitened(network, sources, _target(sensor_of) or sources)
+    return TorchDescriber(network, method.reads)
 
 
 def _examples(recipe: Recipe) -> Examples:

@@ -132,12 +132,14 @@ def test_every_variant_trains_another_network(method, variant, runs, source, tmp
 @pytest.mark.parametrize("modality", ["finger", "palm"])
 @pytest.mark.parametrize(
     ("method", "length"),
-    [("fast-transfer", 512), ("pvcodenet", 512), ("capsnet", 16 * 3), ("siamese-nmf", 307)],
+    [("fast-transfer", 512), ("pvcodenet", 512), ("capsnet", 16 * 3), ("siamese-nmf", 614)],
 )
 def test_full_size_reads_either_shape(method, length, modality):
     recipe = Recipe(method=method, folders=[], steps=1, seed=0, modality=modality, classes=3)
     with torch.device("meta"):
-        assert METHODS[method].build(recipe)(torch.zeros(2, 1, 72, 160)).shape == (2, length)
+        network, pictures = METHODS[method].build(recipe), torch.zeros(2, 1, 72, 160)
+        assert network(pictures).shape == (2, length)
+        assert 512 < network.early(pictures).shape[1] < 20_000
 
 
 def test_two_processes_share_a_run(runs, source, tmp_path):
@@ -229,7 +231,7 @@ def test_options_that_do_not_fit_are_refused(options, message, source, tmp_path,
 
 def test_calibration_leaves_out_identities_that_training_saw(runs, source, other_sensor, tmp_path):
     assert train("capsnet", other_sensor, tmp_path, "--start-from", runs / "capsnet", steps=1) == 0
-    first, second = (weights(run)["primary.0.weight"] for run in (runs / "capsnet", tmp_path))
+    first, second = (weights(run)["convolutions.0.weight"] for run in (runs / "capsnet", tmp_path))
     assert (first - second).abs().max() < 0.003  # one step of Adam
     sets = ["--calibrate-on", str(source), str(other_sensor)]
     assert vein_export([str(tmp_path), "--out", str(tmp_path / "bundle"), *sets]) == 0
@@ -252,7 +254,7 @@ def test_adapting_centres_the_bundle_on_the_new_sensor(runs, other_sensor, tmp_p
     regions, lengths = unlabelled(other_sensor, 60)[1], []
     for bundle in (before, after):
         network = Network(Bundle.load(bundle).files[NETWORK])
-        lengths.append(np.linalg.norm(np.mean([network.describe(each.pixels) for each in regions], axis=0)))
+        lengths.append(np.linalg.norm(np.mean([network.describe(each.flat) for each in regions], axis=0)))
     assert lengths[1] < lengths[0] / 1000
     with Recognizer.open(tmp_path / "state", model=after) as recognizer:  # which checks the references
         assert recognizer.enroll("ada", sorted((other_sensor / "00001").iterdir())) == 6

@@ -27,10 +27,10 @@ def _train(network: CapsNet | VggClassifier, examples: Examples, run: Run) -> No
 
 
 CAPSNET = Method(
-    about="Primary capsules vote for one capsule for each training identity, and those make the vector.",
+    about="Primary capsules learn to vote for a capsule for each training identity. They make the vector.",
     build=lambda recipe: VggClassifier(recipe) if recipe.variant else CapsNet(recipe),
     train=_train,
     steps={"full": 31_000, "narrow": 2000},
-    reads="equalised",  # the paper does not say; on real fingers this beat the grey and the flat picture
+    reads="flat",  # the paper does not say
     variants=("vgg-16",),
 )

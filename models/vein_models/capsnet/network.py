@@ -4,7 +4,7 @@ import torch
 from torch import nn
 
 from vein_models.capsnet.capsules import margin_loss, route, squash
-from vein_models.layers.embedding import embedding, shrunk
+from vein_models.layers.embedding import coarse, embedding, shrunk
 from vein_models.layers.front import resized, standardised
 from vein_models.layers.vgg import Vgg16
 from vein_models.run import Recipe
@@ -22,7 +22,7 @@ class CapsNet(nn.Module):
         super().__init__()
         channels, self.kinds, self.length, _ = _SIZES[recipe.size]
         self.classes, self.voters = recipe.classes, _PLACES * self.kinds
-        self.primary = nn.Sequential(
+        self.convolutions = nn.Sequential(
             nn.Conv2d(1, channels, 9, 2, bias=False),
             nn.BatchNorm2d(channels),
             nn.ReLU(),
@@ -39,6 +39,11 @@ class CapsNet(nn.Module):
         """Every class capsule, end to end. That describes a stranger too, by whom they resemble."""
         return self._capsules(pictures).flatten(1)
 
+    def early(self, pictures: torch.Tensor) -> torch.Tensor:
+        """The primary capsules."""
+        features = self.convolutions(standardised(resized(pictures, _SHAPE))).permute(0, 2, 3, 1)
+        return squash(features.reshape(-1, self.voters, _PRIMARY_LENGTH), 2).flatten(1)
+
     def scores(self, pictures: torch.Tensor) -> torch.Tensor:
         return self._capsules(pictures).norm(dim=1)
 
@@ -46,8 +51,7 @@ class CapsNet(nn.Module):
         return margin_loss(self.scores(pictures), owners)
 
     def _capsules(self, pictures: torch.Tensor) -> torch.Tensor:
-        features = self.primary(standardised(resized(pictures, _SHAPE))).permute(0, 2, 3, 1)
-        primary = self.gain * squash(features.reshape(-1, self.voters, _PRIMARY_LENGTH), 2)
+        primary = self.gain * self.early(pictures).reshape(-1, self.voters, _PRIMARY_LENGTH)
         votes = primary.transpose(0, 1) @ self.classifier
         return route(votes.reshape(self.voters, -1, self.length, self.classes))
 
@@ -56,11 +60,15 @@ class VggClassifier(nn.Module):
     def __init__(self, recipe: Recipe) -> None:
         super().__init__()
         width = _SIZES[recipe.size][-1]
-        self.embed = nn.Sequential(Vgg16(width), embedding(8 * width, shrunk(_SHAPE, 32), _VGG_LENGTH))
+        self.convolutions = Vgg16(width)
+        self.embed = embedding(8 * width, shrunk(_SHAPE, 32), _VGG_LENGTH)
         self.classifier = nn.Linear(_VGG_LENGTH, recipe.classes)
 
     def forward(self, pictures: torch.Tensor) -> torch.Tensor:
-        return self.embed(standardised(resized(pictures, _SHAPE)))
+        return self.embed(self.convolutions(standardised(resized(pictures, _SHAPE))))
+
+    def early(self, pictures: torch.Tensor) -> torch.Tensor:
+        return coarse(self.convolutions.early(standardised(resized(pictures, _SHAPE))), shrunk(_SHAPE, 4))
 
     def scores(self, pictures: torch.Tensor) -> torch.Tensor:
         return self.classifier(self(pictures))

@@ -17,12 +17,14 @@ class Elm:
     weights: torch.Tensor
 
     @classmethod
-    def fit(cls, vectors: torch.Tensor, owners: torch.Tensor) -> "Elm":
-        """Every owner from 0 up must have a vector."""
+    def fit(cls, vectors: torch.Tensor, owners: torch.Tensor, *, one_variance: bool = False) -> "Elm":
+        """Every owner from 0 up must have a vector. The paper gives each a variance of its own."""
         targets = torch.nn.functional.one_hot(owners).to(vectors)
         shares = targets / targets.sum(0)
         means = shares.T @ vectors
         variances = (shares * squared_distances(vectors, means)).sum(0).clamp(min=_SMALLEST_VARIANCE)
+        if one_variance:
+            variances = variances.mean().expand_as(variances)
         hidden = _hidden(vectors, means, variances)
         return cls(means, variances, (torch.linalg.pinv(hidden.double()) @ targets.double()).to(vectors))
 

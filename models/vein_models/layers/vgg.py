@@ -1,8 +1,10 @@
 """VGG-16's convolutions at any width."""
 
+import torch
 from torch import nn
 
 _STAGES = ((1, 2), (2, 2), (4, 3), (8, 3), (8, 3))  # (times the width, convolutions)
+_EARLY_LAYERS = sum(3 * convolutions + 1 for _, convolutions in _STAGES[:2])
 
 
 class Vgg16(nn.Sequential):
@@ -18,3 +20,9 @@ class Vgg16(nn.Sequential):
                 before = times * width
             layers.append(nn.MaxPool2d(2, ceil_mode=True))
         super().__init__(*layers)
+
+    def early(self, pictures: torch.Tensor) -> torch.Tensor:
+        """After two stages."""
+        for layer in list(self)[:_EARLY_LAYERS]:
+            pictures = layer(pictures)
+        return pictures

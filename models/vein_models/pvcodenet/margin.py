@@ -1,4 +1,4 @@
-"""The additive angular margin."""
+"""The additive angular margin, and a loss that keeps different identities at right angles."""
 
 import math
 
@@ -18,3 +18,10 @@ def margin_logits(vectors: torch.Tensor, centres: torch.Tensor, owners: torch.Te
         angles + _MARGIN < math.pi, (angles + _MARGIN).cos(), angles.cos() - 1 + math.cos(_MARGIN)
     )
     return _SCALE * cosines.scatter(1, owners[:, None], widened)
+
+
+def crowding(vectors: torch.Tensor, owners: torch.Tensor) -> torch.Tensor:
+    """Not in the paper. Once the margin is met, nothing else narrows the spread of strangers' cosines."""
+    with torch.autocast(vectors.device.type, enabled=False):
+        units = functional.normalize(vectors.float())
+        return ((units @ units.T).square() * (owners[:, None] != owners)).mean()

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import nn
 
-from vein_models.layers.embedding import embedding, shrunk
+from vein_models.layers.embedding import coarse, embedding, shrunk
 from vein_models.layers.front import Shape, resized, standardised
 from vein_models.layers.resnet import Block, ResNet18
 from vein_models.pvcodenet.do_conv import over_parameterise
@@ -31,6 +31,13 @@ class PvCodeNet(nn.Module):
 
     def forward(self, equalised: torch.Tensor) -> torch.Tensor:
         return self.embed(self.body(standardised(resized(equalised, self.shape))))
+
+    def early(self, equalised: torch.Tensor) -> torch.Tensor:
+        """After the first residual block, or ResNet-18's first stage."""
+        pictures = standardised(resized(equalised, self.shape))
+        plain = isinstance(self.body, ResNet18)
+        features = self.body.stages(pictures)[1] if plain else self.body[:-3](pictures)
+        return coarse(features, shrunk(self.shape, _PATCH))
 
 
 def _body(shape: Shape, width: int, variant: str) -> nn.Module:

@@ -18,9 +18,9 @@ from vein_models.run import Recipe, Run
 from vein_models.siamese_nmf.factors import Factors
 from vein_models.siamese_nmf.histograms import GradientHistograms
 
-# (picture's shape, cell's shape)
-_FINGER, _HAND = ((64, 128), (16, 8)), ((128, 128), (16, 16))
-_DIRECTIONS = {"full": 12, "narrow": 8}
+# (picture's shape, cell's shape). A cell is about as wide as a vein, and a finger's veins run along it.
+_FINGER, _HAND = ((64, 128), (4, 8)), ((128, 128), (8, 8))
+_DIRECTIONS = 6
 _RANK_SHARE = 0.4
 _PAIRS = 300
 _SETTLED = 0.1
@@ -32,17 +32,22 @@ class SiameseNmf(nn.Module):
     def __init__(self, recipe: Recipe) -> None:
         super().__init__()
         self.shape, cell = _FINGER if recipe.modality == "finger" else _HAND
-        self.histograms = GradientHistograms(cell, _DIRECTIONS[recipe.size])
+        self.histograms = GradientHistograms(cell, _DIRECTIONS)
         length = self.features(torch.zeros(1, 1, *self.shape)).shape[1]
         rank = round(_RANK_SHARE * length)
         self.register_buffer("basis", nn.functional.normalize(torch.rand(length, rank), dim=0))
         self.project = nn.Linear(length, rank, bias=False).requires_grad_(False)
 
     def features(self, pictures: torch.Tensor) -> torch.Tensor:
-        return self.histograms(resized(pictures, self.shape))
+        smooth = resized(pictures, self.shape)
+        for _ in range(2):  # or the gradients are mostly noise
+            smooth = nn.functional.avg_pool2d(smooth, 3, 1, 1)
+        return self.histograms(smooth)
 
     def forward(self, pictures: torch.Tensor) -> torch.Tensor:
         return self.project(self.features(pictures))
+
+    early = forward  # the codes keep each cell's place
 
 
 def _train(network: SiameseNmf, examples: Examples, run: Run) -> None:
@@ -80,7 +85,7 @@ SIAMESE_NMF = Method(
     about="Gradient histograms are projected on a non-negative basis that pairs of captures share.",
     build=SiameseNmf,
     train=_train,
-    steps={"full": 30_000, "narrow": 3000},
-    reads="pixels",
+    steps={"full": 30_000, "narrow": 300},
+    reads="flat",
     tunes_through_elm=False,
 )
