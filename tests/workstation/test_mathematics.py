@@ -1,6 +1,7 @@
 """Each method's mathematics, against a plain restatement of its paper."""
 
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,10 +15,11 @@ from vein_models.fast_transfer.bias_field import corrected
 from vein_models.fast_transfer.centres import Centres
 from vein_models.fast_transfer.elm import Elm
 from vein_models.pvcodenet.do_conv import over_parameterise
-from vein_models.pvcodenet.margin import margin_logits
+from vein_models.pvcodenet.margin import crowding, margin_logits
 from vein_models.pvcodenet.nam import Nam
 from vein_models.siamese_nmf.factors import Factors
 from vein_models.siamese_nmf.histograms import GradientHistograms
+from vein_models.whitening import Whitened, outputs
 
 
 @pytest.fixture(autouse=True)
@@ -65,6 +67,21 @@ def test_margin_widens_only_the_owners_angle_and_never_rewards_a_worse_one():
     torch.testing.assert_close(logits[within, 0], 30 * (angles[within] + 0.45).cos(), atol=1e-3, rtol=0)
     torch.testing.assert_close(logits[:, 1], 30 * angles.sin())
     assert (logits[:, 0].diff() < 0).all()
+
+
+def test_crowding_counts_only_different_identities():
+    vectors = torch.tensor([[2.0, 0], [1, 0], [1, 1]])
+    assert crowding(vectors, torch.tensor([0, 0, 1])).item() == pytest.approx(4 * 0.5 / 9)
+
+
+def test_whitening_evens_out_the_directions_and_centres_on_the_target():
+    rng, network = np.random.default_rng(0), SimpleNamespace(early=lambda pictures: pictures.flatten(1))
+    shading = 4 * rng.standard_normal((500, 1, 1), np.float32)
+    sources = list(shading + rng.standard_normal((500, 4, 8), np.float32))
+    targets = [picture + 3 for picture in sources]
+    vectors = outputs(Whitened(network, sources, targets), targets)
+    spreads = torch.linalg.svdvals(vectors)
+    assert vectors.mean(0).abs().max() < 1e-4 and spreads[0] < 2.2 * spreads[-1]  # it was over 20 times
 
 
 def test_nam_gates_channels_then_places_by_their_share_of_the_scales():

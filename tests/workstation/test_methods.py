@@ -37,6 +37,7 @@ from vein_models.run import Recipe, Run
 from vein_models.siamese_nmf import method as siamese_nmf
 
 PUBLISHED = [name for name in METHODS if name != "veincode"]
+pytestmark = pytest.mark.usefixtures("few_shifts")
 
 
 def vein_train(*arguments):

@@ -43,7 +43,7 @@ PVCODENET = Method(
     about="A Transformer encoder, then residual blocks with DO-Conv and NAM. The first makes the vector.",
     build=PvCodeNet,
     train=_train,
-    steps={"full": 15_750, "narrow": 4000},  # the first is 120 epochs of the paper's 4,200 images
+    steps={"full": 15_750, "narrow": 3000},  # the first is 120 epochs of the paper's 4,200 images
     reads="equalised",
     variants=("resnet-softmax", "resnet-margin", "no-transformer", "no-do-conv", "no-nam"),
 )
