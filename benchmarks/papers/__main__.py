@@ -1,6 +1,7 @@
 """python -m benchmarks.papers EXPERIMENT DATA WORK"""
 
 import argparse
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from vein_models.bundles import table
 from . import capsnet, fast_transfer, pvcodenet, siamese_nmf
 from .lab import Lab
 
-EXPERIMENTS = {
+EXPERIMENTS: dict[str, Callable[[Lab], dict[str, str]]] = {
     "fast-transfer": fast_transfer.run,
     "siamese-nmf-to-fvusm": partial(siamese_nmf.run, source="sdumla", target="fvusm"),
     "siamese-nmf-to-sdumla": partial(siamese_nmf.run, source="fvusm", target="sdumla"),

@@ -35,12 +35,12 @@ class PvCodeNet(nn.Module):
     def early(self, equalised: torch.Tensor) -> torch.Tensor:
         """After the first residual block, or ResNet-18's first stage."""
         pictures = standardised(resized(equalised, self.shape))
-        plain = isinstance(self.body, ResNet18)
-        features = self.body.stages(pictures)[1] if plain else self.body[:-3](pictures)
+        body = self.body
+        features = body.stages(pictures)[1] if isinstance(body, ResNet18) else body[:-3](pictures)
         return coarse(features, shrunk(self.shape, _PATCH))
 
 
-def _body(shape: Shape, width: int, variant: str) -> nn.Module:
+def _body(shape: Shape, width: int, variant: str) -> nn.Sequential:
     cells = shrunk(shape, _PATCH)
     # The patches overlap, or a vein on the border between two would be seen by neither.
     patches = nn.Conv2d(1, width, 2 * _PATCH - 1, _PATCH, _PATCH - 1, bias=False)
