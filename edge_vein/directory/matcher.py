@@ -185,7 +185,9 @@ def _read(pipeline: BundlePipeline, store: Store, id: str) -> Member:
 
 
 def _read_apart(pipeline: BundlePipeline, store: Store, id: str) -> Member:
-    """On a connection of its own, so that any thread may, and none waits for the directory's lock."""
+    """For any thread. A change that waits for a backup shuts out readers, and the door must not wait too."""
+    if packed := store.peek("templates", pipeline.stamp, id):
+        return Member(id, cache.unpack_references(packed))
     with closing(Store(store.path, store.cipher, blank=True)) as apart:
         apart.door, apart.sensor_since = store.door, store.sensor_since
         return _read(pipeline, apart, id)

@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import sqlite3
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -204,9 +205,16 @@ class Store(Database):
 
     def cached(self, cache: Cache, stamp: str, key: str) -> bytes | None:
         """None also for an entry that is damaged or has another stamp."""
-        row = self.db.execute(f"SELECT sealed FROM {cache} WHERE credentials = ?", (key,)).fetchone()
-        with suppress(StoreError):
-            return self.cipher.unseal(row[0], cache, key, stamp) if row else None
+        return self._cached_in(self.db, cache, stamp, key)
+
+    def peek(self, cache: Cache, stamp: str, key: str) -> bytes | None:
+        """As `cached`, but on any thread and with no transaction. It takes no lock, so it never waits.
+
+        While the file is being written it may miss an entry. The seal keeps it from giving a wrong one.
+        """
+        unlocked = f"{self.path.absolute().as_uri()}?immutable=1"
+        with suppress(sqlite3.Error), closing(sqlite3.connect(unlocked, uri=True)) as db:
+            return self._cached_in(db, cache, stamp, key)
         return None
 
     def update_cache(
@@ -237,6 +245,14 @@ class Store(Database):
 
     def lost(self, what: str) -> StoreError:
         return StoreError(f"{self.path} is damaged: it has lost {what}.")
+
+    def _cached_in(self, db: sqlite3.Connection, cache: Cache, stamp: str, key: str) -> bytes | None:
+        row = db.execute(f"SELECT sealed FROM {cache} WHERE credentials = ?", (key,)).fetchone()
+        with suppress(StoreError):
+            return (
+                self.cipher.unseal(row[0], cache, key, stamp) if row and isinstance(row[0], bytes) else None
+            )
+        return None
 
     def _sealed_listing(self) -> object:
         return self.db.execute("SELECT sealed FROM setup WHERE part = 0").fetchone()

@@ -2,6 +2,8 @@
 
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import numpy as np
@@ -15,7 +17,7 @@ from edge_vein.recognition import cache, gallery
 from edge_vein.recognition.gallery import Block, Gallery, Member
 from edge_vein.recognition.ranking import rank
 from edge_vein.recognition.sample import Origin, Reference
-from reading import matcher_of
+from reading import matcher_of, named
 
 CALIBRATION = Calibration(location=3, scale=0.8, identities=100, measured_on=[])
 
@@ -82,6 +84,18 @@ def test_erasure_reaches_the_sketches_and_a_search_that_had_begun(large, fingers
     assert erased not in str(
         sql(large, "SELECT credentials FROM heads UNION SELECT credentials FROM templates")
     )
+
+
+def test_a_decision_neither_waits_for_the_stores_lock_nor_lets_go_of_it(large, fingers):
+    take_lock = (
+        f"import sqlite3; sqlite3.connect({str(large / 'store.sqlite')!r}, 0).execute('BEGIN IMMEDIATE')"
+    )
+    with Recognizer.open(large) as recognizer, closing(sqlite3.connect(large / "store.sqlite")) as writer:
+        door = matcher_of(recognizer)
+        writer.execute("BEGIN EXCLUSIVE")
+        assert named(recognizer, door.pipeline.examine(fingers[1][4], door.gallery, 1e-4)) == "1"
+        # A process loses its locks on a file when it closes any handle to it, unless SQLite holds that back.
+        assert b"is locked" in subprocess.run([sys.executable, "-c", take_lock], capture_output=True).stderr
 
 
 def random_member(rng, id):
