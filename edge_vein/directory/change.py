@@ -1,6 +1,6 @@
 """One change to a directory, and the rules that every change keeps."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import count
 from typing import TYPE_CHECKING
 
@@ -28,8 +28,8 @@ class Change:
         self.captures: dict[str, Sequence[Capture]] = {}  # of the credentials that it adds
         self.events: list[tuple[Kind, str | None, str]] = []  # for the records: what, to whom, and a detail
 
-    def put(self, document: D, again: str = "") -> D:
-        """`again` names a limit that was set already, and must prevail if another door has lifted it."""
+    def put(self, document: D, again: Collection[str] = ()) -> D:
+        """`again` names limits that were set already, and must prevail if another door has lifted them."""
         old = self.before.get(document.id)
         document = history.stamped(self.after.get(document.id), document, self._door, again)
         self._taken.discard(document.id)

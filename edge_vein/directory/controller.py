@@ -112,6 +112,12 @@ class Controller:
     def faults(self) -> dict[str, str]:
         return self._faults.copy()
 
+    @property
+    def out_of_touch(self) -> bool:
+        """With its site, so that its copy may lack what other doors have done."""
+        site = self.opened and self.opened.site
+        return bool(site and ("link" in site.notices or "site" in self._faults))
+
     def open_directory(self) -> Directory:
         return Directory.open(self.state, self.key_file)
 

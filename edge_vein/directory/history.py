@@ -1,6 +1,7 @@
 """Which changes each field of a document has had, which orders two copies without any clock."""
 
 import secrets
+from collections.abc import Collection
 
 from edge_vein.directory.documents import Credential, D, Document, History, Person, Tombstone
 
@@ -11,8 +12,8 @@ def values(document: Document) -> dict[str, object]:
     return {name: value for name, value in document if name not in _BOOKKEEPING}
 
 
-def stamped(old: Document | None, new: D, door: str, again: str = "") -> D:
-    """`new`, as the change that this door made to `old`. The field `again` counts even if it is as before."""
+def stamped(old: Document | None, new: D, door: str, again: Collection[str] = ()) -> D:
+    """`new`, as the change that this door made to `old`. The fields in `again` count even if unchanged."""
     # A tombstone is final, and no other door can make a person or credential with the same id.
     if isinstance(new, Tombstone) or (old is None and isinstance(new, Person | Credential)):
         return new
@@ -20,7 +21,7 @@ def stamped(old: Document | None, new: D, door: str, again: str = "") -> D:
     # Not a count for each door: one that was put back, or missed a confirmation, would use a number twice.
     stamp = f"{door[:8]}-{secrets.token_hex(4)}"
     for name, value in values(new).items():
-        if name == again or name not in before or value != before[name]:
+        if name in again or name not in before or value != before[name]:
             history[name] = history.get(name, {}) | {stamp: 1}
     return new.but(history=history)
 

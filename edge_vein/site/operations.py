@@ -104,7 +104,7 @@ def confirmation(actor: Actor) -> str:
         return ""
     states = reports.unheard(actor.directory.snapshot, actor.directory.store.door)
     sent, deadline = False, time.monotonic() + _CONFIRMATION_SECONDS
-    if "link" not in actor.directory.site.notices and not actor.controller.faults.get("site"):
+    if not actor.controller.out_of_touch:
         with suppress(SiteError), _up_to_date(actor) as (member, database):
             target = ledger.tip(database)[0].revision
             while not (member.progress().outbox or actor.directory.unsaved):

@@ -90,7 +90,7 @@ def test_a_suspension_holds_at_a_door_that_never_heard_that_its_lift_was_committ
     database = changed(suspended, "x", ADA)
     database = changed(changed(database, "y", ADA.but(suspended=True)), "y", ADA)
     again = Change(suspended, "x")
-    again.put(suspended.get(ADA.id), again="suspended")
+    again.put(suspended.get(ADA.id), again=["suspended"])
     assert merged(again.after, database, "x").get(ADA.id).suspended
 
 

@@ -22,6 +22,7 @@ from edge_vein.site import ledger, reports
 from edge_vein.site.address import Address
 from edge_vein.site.cluster import throw_away_cluster
 from edge_vein.site.database import Database
+from edge_vein.site.doors import active_doors
 from edge_vein.site.invitation import Invitation
 from edge_vein.site.keys import KeyRing
 from edge_vein.synthesis.people import write_set
@@ -241,14 +242,29 @@ def test_python_api_changes_reach_the_site(site, finger_files):
     assert not front.people()
 
 
-def test_suspending_again_at_a_cut_off_door_prevails_over_a_lifting_that_it_missed(site):
+def test_setting_a_limit_again_at_a_cut_off_door_prevails_over_a_lifting_that_it_missed(site):
+    def set_all(door, suspension, hours, groups, doors, start, end, card, role, open_hours):
+        door.do("group", "staff", "--schedule", hours, "--doors", doors)
+        details = ("--schedule", hours, "--groups", groups, "--starts", start, "--expires", end)
+        door.do("set", "ada", "--suspended", suspension, "--card", card, "--role", role, *details)
+        door.do("open-hours", open_hours, "--door", "front")
+
+    def rules(door):
+        return (
+            door.people(),
+            door.listed("groups"),
+            [each.open_hours for each in active_doors(door.snapshot())],
+        )
+
     front, lab = site.of("front", "lab")
-    lab.do("add", "ada", "--suspended", "yes")
-    lab.link.state = "cut"
-    front.do("set", "ada", "--suspended", "no")
-    lab.do("set", "ada", "--suspended", "yes")
+    limits = ("yes", "Mon", "staff", "lab", "2020-01-01", "2091-01-01 17:00", "", "member", "")
+    lab.do("add", "ada")
+    set_all(lab, *limits)
+    before, lab.link.state = rules(lab), "cut"
+    set_all(front, "no", "", "", "", "", "", "1:1", "administrator", "Mon")
+    set_all(lab, *limits)
     lab.link.state = "up"
-    assert suspended(lab, "ada") and suspended(front, "ada")
+    assert rules(lab) == before and suspended(front, "ada") and rules(front) == before
 
 
 def test_change_that_a_door_has_not_read_back_outlives_a_database_that_is_put_back(site):

@@ -116,7 +116,7 @@ def lock_down(actor: Actor, asked_at: float | None = None) -> str:
         if controller.snapshot.lockdown:
             if controller.directory.site:
                 with suppress(StoreError), actor.changing() as change:
-                    change.put(change.before.lockdown or Lockdown(on=True), again="on")
+                    change.put(change.before.lockdown or Lockdown(on=True), again=["on"])
             return f"The door was already locked down. {effect}"
         try:
             with actor.changing() as change:

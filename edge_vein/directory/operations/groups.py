@@ -26,10 +26,12 @@ def save(actor: Actor, id: str | None, details: Mapping[str, str]) -> Group:
             group = group.but(schedule=schedule.canonical(details["schedule"]))
         if "doors" in details:
             group = group.but(doors=_doors(details["doors"]))
-        if group == old:
+        limits = [name for name in ("schedule", "doors") if name in details and getattr(group, name)]
+        again = limits if actor.controller.out_of_touch else []
+        if group == old and not again:
             return group
         change.events.append((Kind.GROUP, None, f"{group.name}: {describe(group)}"))
-        return change.put(group)
+        return change.put(group, again)
 
 
 def remove(actor: Actor, id: str) -> list[str]:

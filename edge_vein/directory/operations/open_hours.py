@@ -36,7 +36,7 @@ def change(actor: Actor, name: str, hours: str, unattended: bool) -> Door:
         if spelt and door.id == actor.directory.store.door and actor.controller.no_open_hours:
             raise VeinError(actor.controller.no_open_hours)
         changing.events.append((Kind.OPEN_HOURS, None, f"{door.name}: {describe(door)}"))
-        return changing.put(door)
+        return changing.put(door, ["open_hours", "open_unattended"] if actor.controller.out_of_touch else [])
 
 
 def describe(door: Door) -> str:

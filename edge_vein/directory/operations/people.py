@@ -24,8 +24,8 @@ def add(actor: Actor, details: Mapping[str, str]) -> Person:
 def edit(actor: Actor, id: str, details: Mapping[str, str], force: bool = False) -> Person:
     with actor.changing(force) as change:
         person = save(actor, change, change.before.person(id), details)
-        if actor.directory.site and person.suspended and "suspended" in details:
-            person = change.put(person, again="suspended")
+        if actor.directory.site and (limits := _limits_set(actor, person, details)):
+            person = change.put(person, again=limits)
         return person
 
 
@@ -93,6 +93,20 @@ def remove_presented_finger(actor: Actor, id: str) -> None:
                 and not change.after.fingers(owner)
             ):
                 change.remove(owner, keep_name=actor.controller.recorder.in_use)
+
+
+def _limits_set(actor: Actor, person: Person, details: Mapping[str, str]) -> set[str]:
+    """Those that must prevail over a lifting that this door has missed.
+
+    In touch, it is only a suspension: each one lengthens the history, and programs send every detail nightly.
+    """
+    limits = {"suspended": person.suspended}
+    if actor.controller.out_of_touch:
+        limits |= {name: bool(getattr(person, name)) for name in ("expires", "starts", "schedule", "groups")}
+        limits |= {name: not getattr(person, name) for name in ("card", "pin", "without_veins")}
+        limits["role"] = not person.admin
+    named = {name for name in details if limits.get(name)}
+    return named | {"expires_at"} if "expires" in named else named
 
 
 def _seek_clashes(actor: Actor, id: str) -> None:
