@@ -38,7 +38,7 @@ _ROUNDS = 10
 
 
 def fill_store(door: VirtualDoor, people: int) -> None:
-    """One block of real fingers, and disguised copies of it. The member has a finger of their own."""
+    """One block of real fingers, and a crowd. The member has a finger of their own."""
     with Recognizer.open(door.state) as recognizer:
         for number in range(BLOCK_SIZE):
             recognizer.enroll(f"Person {number}", captures(Sensor(), 2024, number, 3))

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import replace
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from edge_vein.evaluation.trial import Trial, run_trial
 from edge_vein.inference.bundle import Bundle
 from edge_vein.recognition.pipeline import BundlePipeline
 
+_DECISIONS = 150
 _ENVIRONMENT = Path(__file__).parents[1] / "build" / "peer"
 _REQUIREMENTS = ("bob.bio.vein==5.0.1", "scikit-learn<1.6")
 
@@ -37,8 +39,10 @@ def main(folder: Path, fingers: int) -> None:
         for size, theirs in zip(sizes, their_times, strict=True):
             for name in waiting[len(recognizer.identities()) : size]:
                 recognizer.enroll(name, everyone.identities[name][:half])
-            ours = [timed(recognizer.identify, frame) for finger in frames for frame in finger[half:]]
-            rows[str(size)] = _speeds(ours, theirs)
+            # A mirrored finger is a stranger's. The fingers take turns, as people at a door do.
+            for who, probes in (("owners", frames[:size, half:]), ("strangers", frames[:, half:, ::-1])):
+                turns = islice(cycle(np.concatenate(probes.swapaxes(0, 1))), _DECISIONS)
+                rows[f"{size}, {who}"] = _speeds([timed(recognizer.identify, each) for each in turns], theirs)
     pipeline = BundlePipeline(everyone.sensor, Bundle.load())
     trial, calibration = run_trial(subset, pipeline.network), pipeline.calibration
     print_rows("Identities: median ms, wall (CPU)", rows)

@@ -14,7 +14,7 @@ from typing import get_args
 import cv2
 import numpy as np
 from crowd import multiply
-from tables import print_rows
+from tables import print_columns, print_rows
 from terminal import cpu_seconds, memory_mb
 from timing import shown, timed
 
@@ -25,7 +25,7 @@ from edge_vein.synthesis.people import CAPTURES, captures, write_set
 
 _SEED, _NEWCOMERS_SEED = 2024, 2025
 _REAL_FINGERS, _REAL_HANDS = 300, 32  # larger galleries are filled with a crowd
-_PROBES = 32
+_PROBES, _LARGE_STORE = 32, 10_000
 _HAND_FRAME = (768, 576)
 _TABLES = ("fingers", "hands", "synthesis", "commands")
 Row = dict[str, str]
@@ -89,21 +89,28 @@ def synthesis(modality: Modality, framing: Framing, identities: int = 5) -> str:
     return shown([(wall, cpu)])
 
 
-def commands() -> Iterator[tuple[str, Row]]:
-    """Each on so little that its time is nearly all start-up."""
-    lines = (
-        "--help",
-        "synthesize set --identities 2",
-        "enroll ada set/00001/01.jpg --state door",
-        "identify set/00001/01.jpg --state door",
-        "verify ada set/00001/01.jpg --state door",
-        "users --state door",
-        "people --state door",
-        "status --state door",
-        "backup saved --state door --passphrase-file secret",
-        "restore saved --state other --passphrase-file secret",
-        "evaluate set",
-        "demo",
+def commands() -> dict[str, Row]:
+    """With no daemon, on a small store and a large one. Those with a state folder run three times."""
+    once = ("--help", "synthesize set --identities 8", "evaluate set", "demo")
+    on_any_store = (
+        "enroll name{n} set/0000{n}/01.jpg",
+        "identify set/0000{n}/02.jpg",
+        "verify name{n} set/0000{n}/02.jpg",
+        "status",
+        "users",
+        "people",
+        "add visitor{n}",
+        "group staff{n}",
+        "set visitor{n} --groups staff{n}",
+        "why visitor{n}",
+        "import list{n}.csv",
+        "records",
+        "remove visitor{n}",
+    )
+    # The large store has no frames. office.py times these two on one that has.
+    with_frames = (
+        "backup saved{n} --passphrase-file secret",
+        "restore saved1 --passphrase-file secret --replace",
     )
 
     def run(line: str) -> None:
@@ -112,8 +119,21 @@ def commands() -> Iterator[tuple[str, Row]]:
 
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "secret").write_text("for this benchmark only")
-        for line in lines:
-            yield f"`{line.split()[0]}`", {"Time": shown([timed(run, line)])}
+        for n in (1, 2, 3):
+            Path(folder, f"list{n}.csv").write_text(
+                "name\n" + "".join(f"Staff {n}-{row}\n" for row in range(10))
+            )
+        small, large = {f"`{line.split()[0]}`": shown([timed(run, line)]) for line in once}, Row()
+        run("enroll donor set/00008/01.jpg set/00008/02.jpg set/00008/03.jpg --state large")
+        multiply(Path(folder, "large"), _LARGE_STORE, frames=False)
+        for column, state, lines in (
+            (small, "small", on_any_store + with_frames),
+            (large, "large", on_any_store),
+        ):
+            for line in lines:
+                times = [timed(run, f"{line.format(n=n)} --state {state}") for n in (1, 2, 3)]
+                column[f"`{line.split()[0]}`"] = shown(times)
+    return {"A few people": small, f"{_LARGE_STORE:,} people": large}
 
 
 def main(tables: Sequence[str], sizes: Sequence[int]) -> None:
@@ -127,7 +147,7 @@ def main(tables: Sequence[str], sizes: Sequence[int]) -> None:
         rows = {each: {f: synthesis(each, f) for f in get_args(Framing)} for each in get_args(Modality)}
         print_rows("`synthesize`, an image", rows)
     if "commands" in tables:
-        print_rows("Command", dict(commands()))
+        print_columns("Command", commands())
 
 
 if __name__ == "__main__":
