@@ -14,6 +14,7 @@ from typing import get_args
 import cv2
 import numpy as np
 from crowd import multiply
+from office import fill_records
 from tables import print_columns, print_rows
 from terminal import cpu_seconds, memory_mb
 from timing import shown, timed
@@ -22,6 +23,7 @@ from edge_vein import Recognizer, Sensor
 from edge_vein.capture.sensor import Framing, Modality
 from edge_vein.recognition.gallery import BLOCK_SIZE
 from edge_vein.synthesis.people import CAPTURES, captures, write_set
+from edge_vein.terminal.virtual_door import VirtualDoor
 
 _SEED, _NEWCOMERS_SEED = 2024, 2025
 _REAL_FINGERS, _REAL_HANDS = 300, 32  # larger galleries are filled with a crowd
@@ -90,7 +92,7 @@ def synthesis(modality: Modality, framing: Framing, identities: int = 5) -> str:
 
 
 def commands() -> dict[str, Row]:
-    """With no daemon, on a small store and a large one. Those with a state folder run three times."""
+    """With no daemon, on a small store and a large one, with ten records a person."""
     once = ("--help", "synthesize set --identities 8", "evaluate set", "demo")
     on_any_store = (
         "enroll name{n} set/0000{n}/01.jpg",
@@ -102,7 +104,7 @@ def commands() -> dict[str, Row]:
         "add visitor{n}",
         "group staff{n}",
         "set visitor{n} --groups staff{n}",
-        "why visitor{n}",
+        "why name{n}",
         "import list{n}.csv",
         "records",
         "remove visitor{n}",
@@ -124,14 +126,17 @@ def commands() -> dict[str, Row]:
                 "name\n" + "".join(f"Staff {n}-{row}\n" for row in range(10))
             )
         small, large = {f"`{line.split()[0]}`": shown([timed(run, line)]) for line in once}, Row()
-        run("enroll donor set/00008/01.jpg set/00008/02.jpg set/00008/03.jpg --state large")
-        multiply(Path(folder, "large"), _LARGE_STORE, frames=False)
+        for name, people in (("small", 1), ("large", _LARGE_STORE)):
+            door = VirtualDoor(Path(folder, name))
+            run(f"enroll donor set/00008/01.jpg set/00008/02.jpg set/00008/03.jpg --state {door.state}")
+            multiply(door.state, people, frames=False)
+            fill_records(door, 10 * people)
         for column, state, lines in (
             (small, "small", on_any_store + with_frames),
             (large, "large", on_any_store),
         ):
             for line in lines:
-                times = [timed(run, f"{line.format(n=n)} --state {state}") for n in (1, 2, 3)]
+                times = [timed(run, f"{line.format(n=n)} --state {state}/state") for n in (1, 2, 3)]
                 column[f"`{line.split()[0]}`"] = shown(times)
     return {"A few people": small, f"{_LARGE_STORE:,} people": large}
 
