@@ -44,11 +44,12 @@ def find_edges(frame: np.ndarray) -> Edges:
     (skin,) = outline_of("finger", frame)
     mask = surest_part(skin)
     x = np.flatnonzero(mask.any(0))
-    present = bool(mask.mean() > _LEAST_SKIN and mask[:, x].mean() > _NARROWEST)
+    present = bool(np.count_nonzero(mask) > max(_LEAST_SKIN * mask.size, _NARROWEST * len(mask) * len(x)))
     if reason := bad_light(frame[::2, ::2]):
         raise Unusable(reason, present=present)
+    middle = frame[len(frame) // 3 : 2 * len(frame) // 3]
     if (
-        np.mean(np.array_split(frame, 3)[1] > 245) > _MOST_WHITE
+        np.count_nonzero(middle > 245) > _MOST_WHITE * middle.size
     ):  # a white finger looks like a lit, empty slot
         raise Unusable(Reason.TOO_BRIGHT, present=present)
     if not present:  # the network is unsure of a stub

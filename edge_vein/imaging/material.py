@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from edge_vein.imaging.flatten import log_light
-from edge_vein.imaging.ranks import median
+from edge_vein.imaging.ranks import median, quantile
 from edge_vein.imaging.region import Tissue, sampled
 
 _BLURS = (0.8, 1.6, 3.2)  # pixels of the region
@@ -97,7 +97,8 @@ def _sharpness(tissue: Tissue) -> float:
         / (np.linalg.norm(along, axis=1, keepdims=True) + np.float32(1e-6))
     )
     profiles = sampled(tissue.frame, (points[:, None] + across[:, None] * _ACROSS_RIM)[clear_of_border])
-    black, white = np.quantile(tissue.frame[::4, ::4], (0.01, 0.99))  # or a pale print would have no outline
+    # Or a pale print would have no outline.
+    black, white = (quantile(tissue.frame[::4, ::4], share) for share in (0.01, 0.99))
     profiles = np.log(np.maximum(profiles - black, 0) + 0.1 * (white - black) + 1, dtype=np.float32)
     fine, coarse = (
         np.abs(np.diff(cv2.GaussianBlur(profiles, (0, 1), sigma))[:, 8:-8]).max(1) + 1e-4
