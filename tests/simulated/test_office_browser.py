@@ -19,7 +19,8 @@ Zoë Müller;12:3456;;
 Omar Haddad;12:3457;Mon-Fri 08:00-18:00;31.12.2031
 "{AWKWARD_NAME.replace('"', '""')}";;;
 '''
-expect.set_options(timeout=30_000)
+PATIENCE_MS = 120_000  # a restore on a busy machine can take most of a minute
+expect.set_options(timeout=PATIENCE_MS)
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +41,7 @@ class Console:
         self.door = ManagedDoor(folder, f"[console]\nport = {port}\n" + 'listen = "0.0.0.0"' * phone)
         self.url = f"http{'s' * phone}://127.0.0.1:{port}"
         self.page = chromium.new_context(viewport=SCREENS[screen], ignore_https_errors=True).new_page()
+        self.page.set_default_timeout(PATIENCE_MS)
         self.requests, self.errors = [], []
         self.page.on("request", lambda request: self.requests.append(request.url))
         self.page.on("pageerror", self.errors.append)

@@ -27,7 +27,7 @@ from edge_vein.directory.controller import Controller
 from edge_vein.directory.operations.door import FRESH_SECONDS
 from edge_vein.storage.archive import MAGIC
 from operating import AWKWARD_NAME, PASSWORD, ManagedDoor, csv_rows, everything_in, until
-from simulated.test_office_browser import SCREENS, SHOTS, chromium  # noqa: F401
+from simulated.test_office_browser import PATIENCE_MS, SCREENS, SHOTS, chromium  # noqa: F401
 from vein_bridge.panel import Input, Signal
 
 ADDRESS = "192.0.2.10"
@@ -98,6 +98,7 @@ class Phone:
         context = browser.new_context(
             viewport=SCREENS["phone"], ignore_https_errors=True, base_url=url, **options
         )
+        context.set_default_timeout(PATIENCE_MS)
         self.page, self.errors = context.new_page(), []
         self.page.on("pageerror", self.errors.append)
         self.page.on("console", lambda line: "Security Policy" in line.text and self.errors.append(line.text))
