@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from typing import TYPE_CHECKING
 
 from edge_vein.access.limits import refusal_at_door
 from edge_vein.access.situation import Alarms, Claim, Mode, Situation
@@ -9,10 +10,12 @@ from edge_vein.directory import pins
 from edge_vein.directory.documents import Credential, Person
 from edge_vein.directory.snapshot import Snapshot
 from edge_vein.imaging.reasons import Reason
-from edge_vein.recognition.pipeline import Evidence
 from edge_vein.records.record import Kind, Record
 from vein_bridge.cards import Card
 from vein_bridge.panel import Pin
+
+if TYPE_CHECKING:  # `why` asks who is barred, and needs none of the recogniser's libraries
+    from edge_vein.recognition.pipeline import Evidence
 
 
 class Outcome(Enum):
@@ -57,8 +60,8 @@ class Verdict:
         return Record(kind, person, self.detail, seconds=seconds) if kind else None
 
 
-def decide(shown: Evidence | Card | Pin, snapshot: Snapshot, situation: Situation) -> Verdict:
-    if isinstance(shown, Evidence):
+def decide(shown: "Evidence | Card | Pin", snapshot: Snapshot, situation: Situation) -> Verdict:
+    if not isinstance(shown, Card | Pin):
         verdict = _on_vein(shown, snapshot, situation)
     elif situation.mode is not Mode.READY:  # and a pause tells nothing of whether a PIN is right
         verdict = Verdict(Outcome.TRY_AGAIN, "the reader was busy")
@@ -118,7 +121,7 @@ def _claimed(claim: Claim, snapshot: Snapshot) -> list[Person]:
     return [p for p in people if claim.shown & {p.card, p.pin, *(f.id for f in snapshot.fingers(p))}]
 
 
-def _on_vein(evidence: Evidence, snapshot: Snapshot, situation: Situation) -> Verdict:
+def _on_vein(evidence: "Evidence", snapshot: Snapshot, situation: Situation) -> Verdict:
     matched = [snapshot.credentials[id] for id in evidence.matches if id in snapshot.credentials]
     if matched:
         verdict = _recognised(matched, snapshot, situation)
@@ -175,7 +178,7 @@ def _recognised(matched: list[Credential], snapshot: Snapshot, situation: Situat
     return replace(verdict.refused("not an administrator"), guess=True)
 
 
-def _unrecognised(evidence: Evidence, mode: Mode) -> Verdict:
+def _unrecognised(evidence: "Evidence", mode: Mode) -> Verdict:
     reason = evidence.reason
     refusal = Verdict(Outcome.DENIED, str(reason), guess=True)
     if reason is Reason.SUSPECTED_FAKE:

@@ -209,7 +209,7 @@ def test_commands_load_only_the_libraries_that_they_use(recognizer, state):
     servers = {"cheroot", "flask", "osdp", "paho", "prometheus_client", "werkzeug"}
     recognition = {"cv2", "numba", "numpy", "onnxruntime"}
     assert not libraries_loaded_by("--help") & (servers | recognition | {"pydantic"})
-    for command in (["users"], ["set", "bo", "--suspended", "yes"], ["remove", "bo"]):
+    for command in (["users"], ["why", "bo"], ["set", "bo", "--suspended", "yes"], ["remove", "bo"]):
         assert libraries_loaded_by(*command, "--state", state) & (servers | recognition) == {
             "flask",
             "werkzeug",
