@@ -82,6 +82,10 @@ class Person(Document):
     def admin(self) -> bool:
         return self.role == "administrator"
 
+    @property
+    def limited(self) -> bool:
+        return bool(self.suspended or self.schedule or self.groups or self.starts or self.expires)
+
     def started(self, local: datetime) -> bool:
         return not self.starts or _has_come(self.starts, local)
 

@@ -7,7 +7,7 @@ from itertools import count
 
 from edge_vein.capture.images import Image
 from edge_vein.capture.sensor import Sensor
-from edge_vein.directory import names
+from edge_vein.directory import names, search
 from edge_vein.directory.change import Change
 from edge_vein.directory.directory import Directory
 from edge_vein.directory.documents import Credential, Person, Tombstone
@@ -39,13 +39,19 @@ class NewFinger:
             raise EnrollmentError(str(error)) from None
         if self.person and not owner:  # making them anew would let them in without their limits
             raise EnrollmentError("That person was erased meanwhile. Nothing was stored.")
+        limited = (person for person in snapshot.people.values() if person.limited)
+        if name and not owner and (meant := search.nearly_called(name, limited)):
+            raise EnrollmentError(
+                f"No one is called {name!r}. Did you mean {snapshot.name(meant.id)!r}, who has limits? "
+                "If this is someone else, add them first with `edge-vein add`."
+            )
         modalities = (
             {each.sensor.modality for each in snapshot.fingers(owner) if each.sensor} if owner else ()
         )
         if owner and sensor.modality in modalities and not (self.label or self.duress):  # it may be a slip
             raise EnrollmentError(
                 f"{snapshot.name(owner.id)} is already enrolled. "
-                "Use another name, or add a finger or hand with --finger LABEL."
+                "Use another name, or add a finger or hand with `edge-vein enroll --finger LABEL`."
             )
         label = self.label and names.checked(self.label)
         return replace(

@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from contextlib import suppress
+from difflib import get_close_matches
 from functools import lru_cache
 
 from edge_vein.directory import names
@@ -11,12 +13,14 @@ from edge_vein.directory.snapshot import Snapshot
 from vein_bridge.cards import Card, CardError
 
 _LONGEST = 200
+_NEARLY_THE_SAME = 0.87  # one wrong letter in eight
 # Letters that Unicode does not take apart, and marks that people leave out.
 _PLAIN = str.maketrans(
     {"æ": "ae", "œ": "oe", "þ": "th", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h"}
     | dict.fromkeys("-,.[]", " ")
     | {"'": ""}
 )
+_DIGITS = re.compile(r"\d+")
 _SPELT_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ø": "oe", "ü": "ue", "å": "aa"})
 
 
@@ -32,6 +36,22 @@ def people(snapshot: Snapshot, text: str = "") -> list[Person]:
         if all(word in spellings for word in words)
         or (person.card and (person.card == card or person.card.partition(":")[2] == number))
     ]
+
+
+def nearly_called(name: str, candidates: Iterable[Person]) -> Person | None:
+    """Whose name it is but for a slip, accents or the order of its words. Another number is no slip."""
+    digits = _DIGITS.findall(name)
+    spelt = {
+        _in_any_order(person.name): person
+        for person in candidates
+        if abs(len(person.name) - len(name)) <= 2 and _DIGITS.findall(person.name) == digits
+    }
+    close = get_close_matches(_in_any_order(name), spelt, 1, _NEARLY_THE_SAME)
+    return spelt[close[0]] if close else None
+
+
+def _in_any_order(name: str) -> str:
+    return " ".join(sorted(_plain(name).split()))
 
 
 def matches(text: str, name: str) -> bool:

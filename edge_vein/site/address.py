@@ -1,5 +1,6 @@
 """Where a site's database is, as whom a door logs in, and who vouches for the server."""
 
+import re
 from contextlib import suppress
 from ipaddress import ip_address
 from types import ModuleType
@@ -10,6 +11,7 @@ from edge_vein.errors import SiteError, VeinError
 from edge_vein.settings import read_text
 
 _URL_PARTS = {"host", "port", "dbname", "user", "password", "sslmode", "sslrootcert"}
+_USER_AND_SERVER = re.compile(r"\w+://([^@/]*@)?[^@?]*(\?[^@]*)?$")
 _EXAMPLE = "postgresql://USER:PASSWORD@HOST/DATABASE"
 
 
@@ -26,6 +28,8 @@ class Address(BaseModel):
     @classmethod
     def of(cls, url: str) -> "Address":
         psycopg = driver()
+        if "://" in url and not _USER_AND_SERVER.match(url.strip()):  # or part of it would pass for a host
+            raise VeinError("In the URL's password, write @ as %40, / as %2F and % as %25.")
         try:
             parts = psycopg.conninfo.conninfo_to_dict(url.strip())
         except (psycopg.Error, ValueError):  # its message could hold the password

@@ -463,3 +463,13 @@ def test_finger_that_rests_on_the_sensor_is_asked_to_lift(door, browser, fingers
     door.devices.view = EMPTY
     door.steps(30)
     assert progress()["advice"] == "" and door.place(fingers[2][1]) is Signal.PLACE
+
+
+@pytest.mark.parametrize("slip", ["Zoë Müler", "Zoe Muller", "Müller, Zoë", "Zoë Müllre", "Zoë Müllet"])
+def test_a_slip_in_a_name_makes_no_new_person_without_the_limits(recognizer, state, fingers, slip):
+    assert main(["add", "Zoë Müller", "--schedule", "Mon 18:00-22:00", "--state", str(state)]) == 0
+    with pytest.raises(EnrollmentError, match="Did you mean 'Zoë Müller'"):
+        recognizer.enroll(slip, fingers[2][:1])
+    assert recognizer.enroll("Zoë Müller 2", fingers[3][:1]) == 1
+    assert main(["add", slip, "--state", str(state)]) == 0
+    assert recognizer.enroll(slip, fingers[2][:1]) == 1

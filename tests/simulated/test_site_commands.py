@@ -103,6 +103,8 @@ def test_mistakes_are_named_and_change_nothing(site, cluster, tmp_path):
     for wrong, said in (
         ("front.example", "not a database's URL"),
         (url.replace(cluster.password, "hunter2"), "password authentication failed"),
+        (url.replace(cluster.password, "p@localhost"), "write @ as %40"),
+        (url.replace(cluster.password, "5/x"), "write @ as %40"),
         (url + "x", "does not exist"),
         (url + "?hostaddr=127.0.0.1", "cannot set hostaddr"),
     ):
