@@ -10,12 +10,10 @@ import torch
 from edge_vein.capture.dataset import Dataset
 from edge_vein.evaluation.rates import REFUSED, error_rates
 from edge_vein.inference.inputs import input_of
+from edge_vein.inference.network import Input
 from edge_vein.matching.vector import shifted_pictures
 from vein_models.data import usable_regions
-from vein_models.methods import method_of
-from vein_models.run import Run
-from vein_models.train import trained_network
-from vein_models.whitening import outputs
+from vein_models.whitening import Layers, outputs
 
 Choice = Callable[[list[Path]], list[Path]]
 
@@ -29,13 +27,16 @@ class Outputs:
     usable: np.ndarray
 
     @classmethod
-    def of(cls, run: Run, dataset: Dataset, choose: Choice = list, layers: str = "forward") -> "Outputs":
+    def of(
+        cls, layers: Layers, reads: Input, dataset: Dataset, choose: Choice = list, *, shifted: bool = True
+    ) -> "Outputs":
         groups = [choose(files) for files in dataset.identities.values()]
-        describe, reads = getattr(trained_network(run), layers), method_of(run).reads
 
         def described(file: Path) -> torch.Tensor | None:
-            pictures = [input_of(region, reads) for region in usable_regions([file], dataset.sensor)]
-            return outputs(describe, [*pictures, *shifted_pictures(*pictures)]) if pictures else None
+            for region in usable_regions([file], dataset.sensor):
+                picture = input_of(region, reads)
+                return outputs(layers, [picture, *(shifted_pictures(picture) if shifted else ())])
+            return None
 
         found = [described(file) for files in groups for file in files]
         blank = torch.zeros_like(next(each for each in found if each is not None))

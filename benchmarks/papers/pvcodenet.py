@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from vein_models.data import split
+from vein_models.pvcodenet.method import PVCODENET
+from vein_models.train import trained_network
 
 from .lab import Lab
 from .measures import Outputs, Pairs
@@ -13,7 +15,8 @@ from .measures import Outputs, Pairs
 
 def run(lab: Lab, source: str, door: str) -> dict[str, str]:
     trained = lab.train("pvcodenet", lab.part(source, lambda files: _parts(files)[0]))
-    rest = Outputs.of(trained, split(lab.data / source)[0], lambda files: _parts(files)[1])
+    seen = split(lab.data / source)[0]
+    rest = Outputs.of(trained_network(trained), PVCODENET.reads, seen, lambda files: _parts(files)[1])
     return rest.both_ways(_separation) | lab.at_a_door(trained, door)
 
 

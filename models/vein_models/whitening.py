@@ -14,6 +14,8 @@ import torch
 from vein_models.augment import MIRRORS
 from vein_models.bundles import CENTRE
 
+Layers = Callable[[torch.Tensor], torch.Tensor]
+
 _LENGTH = 512
 _FLOOR = 0.1  # of the mean variance, so that a direction of noise is not raised without limit
 _BATCH = 32
@@ -35,7 +37,7 @@ class Whitened(torch.nn.Module):
 
 
 @torch.no_grad()
-def outputs(layers: Callable[[torch.Tensor], torch.Tensor], pictures: Sequence[np.ndarray]) -> torch.Tensor:
+def outputs(layers: Layers, pictures: Sequence[np.ndarray]) -> torch.Tensor:
     batches = (np.stack(pictures[start : start + _BATCH]) for start in range(0, len(pictures), _BATCH))
     return torch.cat([layers(torch.from_numpy(each)[:, None]) for each in batches])
 

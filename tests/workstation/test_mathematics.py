@@ -130,9 +130,14 @@ def test_nmf_objective_never_rises_and_ends_at_a_stationary_point(columns):
 @pytest.mark.parametrize("direction", range(8))
 def test_a_ramp_falls_in_the_bin_of_its_direction(direction):
     y, x = torch.meshgrid(torch.arange(40.0), torch.arange(40.0), indexing="ij")
-    ramp = y * math.sin(direction * math.pi / 4) + x * math.cos(direction * math.pi / 4)
+    ramp = 30 * (y * math.sin(direction * math.pi / 4) + x * math.cos(direction * math.pi / 4))
     middle = GradientHistograms((8, 8), 8)(ramp[None, None]).reshape(8, 5, 5)[:, 2, 2]
     torch.testing.assert_close(middle, torch.eye(8)[direction], atol=0.01, rtol=0)
+
+
+def test_a_blank_cell_favours_no_direction():
+    histogram = GradientHistograms((8, 8), 4)(torch.zeros(1, 1, 8, 8))
+    torch.testing.assert_close(histogram, torch.full((1, 4), 0.5))
 
 
 def test_elm_is_the_least_squares_fit_on_the_papers_gaussian_nodes():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from benchmarks.papers import fast_transfer
+from benchmarks.papers.fast_transfer import _nearest_capture, _rank_1
 from benchmarks.papers.lab import Lab
 from benchmarks.papers.measures import Outputs, Pairs
 from edge_vein import VeinError
@@ -32,7 +32,6 @@ def test_only_the_aligned_column_sees_a_probes_shifts_and_a_refused_image_is_a_m
     rolled = in_place.clone()
     rolled[5] = torch.tensor([0, 1.0, 0, 0, 1])  # looks like the second identity until it is shifted
     images = Outputs(torch.stack([rolled, in_place]), owners, np.arange(24) != 23)
-    ranks = images.both_ways(fast_transfer._classifiers)
-    assert ranks["Rank-1 of the nearest capture, paper's protocol"] == f"{100 * 22 / 24:.2f}"
-    assert ranks["Rank-1 of the nearest capture, aligned"] == f"{100 * 23 / 24:.2f}"
+    ranks = images.both_ways(lambda each: {"Rank-1": _rank_1(each, _nearest_capture)})
+    assert ranks == {"Rank-1, paper's protocol": "91.67", "Rank-1, aligned": "95.83"}  # 22 and 23 of 24
     assert np.sum(Pairs.across_halves(images).genuine < 0.99) == 3

@@ -6,7 +6,7 @@ import torch
 
 from vein_models.fast_transfer.centres import squared_distances
 
-_ALPHA = 9
+ALPHA = 9
 _SMALLEST_VARIANCE = 1e-3  # repeats of one capture have none
 
 
@@ -17,14 +17,12 @@ class Elm:
     weights: torch.Tensor
 
     @classmethod
-    def fit(cls, vectors: torch.Tensor, owners: torch.Tensor, *, one_variance: bool = False) -> "Elm":
-        """Every owner from 0 up must have a vector. The paper gives each a variance of its own."""
+    def fit(cls, vectors: torch.Tensor, owners: torch.Tensor) -> "Elm":
+        """Every owner from 0 up must have a vector."""
         targets = torch.nn.functional.one_hot(owners).to(vectors)
         shares = targets / targets.sum(0)
         means = shares.T @ vectors
         variances = (shares * squared_distances(vectors, means)).sum(0).clamp(min=_SMALLEST_VARIANCE)
-        if one_variance:
-            variances = variances.mean().expand_as(variances)
         hidden = _hidden(vectors, means, variances)
         return cls(means, variances, (torch.linalg.pinv(hidden.double()) @ targets.double()).to(vectors))
 
@@ -34,4 +32,4 @@ class Elm:
 
 
 def _hidden(vectors: torch.Tensor, means: torch.Tensor, variances: torch.Tensor) -> torch.Tensor:
-    return torch.exp(-squared_distances(vectors, means) / (_ALPHA * variances))
+    return torch.exp(-squared_distances(vectors, means) / (ALPHA * variances))

@@ -8,6 +8,8 @@ from torch.nn import functional
 
 from vein_models.layers.front import Shape
 
+_FAINT = 1e-3  # a blank cell then favours no direction. All zeros would make strangers with blank ends alike.
+
 
 class GradientHistograms(nn.Module):
     """One histogram for each cell. Each also counts half of its neighbours' pixels, to forgive a shift."""
@@ -29,5 +31,6 @@ class GradientHistograms(nn.Module):
         cells = functional.avg_pool2d(
             nearness.relu(), (2 * rows, 2 * columns), self.cell, (rows // 2, columns // 2)
         )
+        cells = cells + _FAINT
         # The root keeps one strong edge from outweighing the veins.
-        return (cells / (cells.sum(1, keepdim=True) + 1e-6)).sqrt().flatten(1)
+        return (cells / cells.sum(1, keepdim=True)).sqrt().flatten(1)
