@@ -27,7 +27,11 @@ class Liveness:
         return json.dumps({id: each for id, each in self.entered.items() if id in credentials}).encode()
 
     def restore(self, saved: bytes | None) -> None:
-        self.entered = {id: Material(*values) for id, values in json.loads(saved or "{}").items()}
+        """What an earlier release measured in another way is learnt again."""
+        entries = json.loads(saved or "{}").items()
+        self.entered = {
+            id: Material(*values) for id, values in entries if len(values) == len(Material._fields)
+        }
 
     def suspects(self, probe: Material, gallery: Gallery, owner: Member | None = None) -> bool:
         """By the best evidence at hand: the owner on this sensor, others on it, or the owner elsewhere."""

@@ -16,11 +16,12 @@ if TYPE_CHECKING:
 # A bundle's files. There are none for the shipped model, so that a store follows it from release to release.
 Model = dict[str, bytes]
 _MANIFEST = "manifest.json"
-# Of the manifests that earlier releases shipped. Their stores, backups and settings may hold a copy.
+# Of the manifests of this and earlier releases. Their stores, backups and settings may hold a copy.
 _ONCE_SHIPPED = {
     *("684a620ac72004c6", "ba7a359990a98222", "26b88733a051b826", "acf3004a082e611b"),
     *("b3a4824e00327287", "ef5804f1e6c6b4b1", "63516b147537cf28", "f782499f72b17f59"),
-    *("50c461220d82cb16", "6d981ac5dd11ab97", "32826e03bebecc03"),
+    *("50c461220d82cb16", "6d981ac5dd11ab97", "32826e03bebecc03", "e6dcfd1de67c71e2"),
+    *("729d0f7a2dcfb415", "359dc6c260f92c29"),
 }
 
 

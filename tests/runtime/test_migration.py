@@ -13,8 +13,11 @@ from edge_vein import Recognizer, StoreError, VeinError
 from edge_vein.access.verdict import Outcome, Situation, decide
 from edge_vein.api.in_process import to_controller
 from edge_vein.cli.main import main
+from edge_vein.directory.directory import ENTERED
+from edge_vein.inference.bundle import DEFAULT_BUNDLE, MANIFEST, Bundle
 from edge_vein.recognizer import examine
 from edge_vein.settings import read_secret
+from edge_vein.storage.setup import was_shipped
 from edge_vein.storage.state import open_store
 from edge_vein.terminal.config import Config
 from edge_vein.terminal.controller import DaemonController
@@ -128,6 +131,22 @@ def test_restore_over_a_damaged_old_store_keeps_its_records(state):
 def test_bundle_that_a_release_shipped_gives_way_to_the_shipped_one(state, kept):
     with closing(open_store(old_store(state, kept))) as store:
         assert store.setup.model == {}
+
+
+def test_settings_may_name_a_copy_of_the_bundle_that_this_or_an_earlier_release_shipped(
+    recognizer, state, tmp_path
+):
+    assert was_shipped(Bundle.load().files), "List the new manifest's digest, and keep the old one's."
+    manifest = shutil.copytree(DEFAULT_BUNDLE, tmp_path / "copy") / MANIFEST
+    shutil.copy(FORMATS / "store-4" / "shipped-manifest.json", manifest)
+    Recognizer.open(state, model=manifest.parent).close()
+
+
+def test_store_opens_whose_entries_were_measured_in_an_earlier_way(state):
+    with closing(open_store(old_store(state, "store-4"))) as store, store.transaction(writing=True):
+        store.set_local(ENTERED, b'{"0123456789abcdef": [0.0, 4.8, -5.1, -5.2, -4.6, 1.4, -1.3]}')
+    with Recognizer.open(state) as recognizer:
+        assert recognizer.identify(FORMATS / "store-1" / "probe-bo.jpg").identity == "bo"
 
 
 @pytest.mark.parametrize(
