@@ -1,12 +1,10 @@
 """Times the largest import, and the real daemon's API on a large site whose people are all enrolled."""
 
 import argparse
-import io
 import json
-import socket
 import tempfile
 from collections.abc import Callable
-from contextlib import closing, redirect_stderr, redirect_stdout
+from contextlib import closing
 from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
@@ -14,14 +12,14 @@ from typing import Any
 import numpy as np
 import openpyxl
 from office import fill_records, fill_store
+from running import command, listen
 from tables import print_rows
 from terminal import cpu_seconds
 from timing import shown, timed
 
 from edge_vein.api.client import PREFIX, to_daemon
-from edge_vein.cli.main import main
 from edge_vein.directory.spreadsheet import MAX_CSV_ROWS, write_rows
-from edge_vein.terminal.virtual_door import CONFIG, VirtualDoor
+from edge_vein.terminal.virtual_door import VirtualDoor
 
 _HEADINGS = ["Employee ID", "First name", "Last name", "Card", "Groups", "Schedule", "Expires"]
 _ROUNDS = 100
@@ -40,12 +38,6 @@ def staff(people: int, year: int = 2090) -> list[list[str]]:
         ]
         for n in range(people)
     ]
-
-
-def command(state: Path, *arguments: str | Path) -> None:
-    with redirect_stdout(io.StringIO()), redirect_stderr(said := io.StringIO()):
-        if main([*map(str, arguments), "--state", str(state)]):
-            raise SystemExit(said.getvalue())
 
 
 def fill(state: Path, file: Path) -> None:
@@ -72,9 +64,7 @@ def time_imports(folder: Path) -> None:
 
 def time_api(folder: Path, people: int) -> None:
     door = VirtualDoor(folder / "door")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    door.config.write_text(f"{CONFIG}\n[records]\n[console]\nport = {port}\n")
+    port = listen(door)
     fill_store(door, people)
     fill_records(door, people)
     with door.running() as daemon, closing(HTTPConnection("127.0.0.1", port)) as link:

@@ -5,7 +5,6 @@ import http.client
 import multiprocessing
 import os
 import random
-import socket
 import subprocess
 import sys
 import tempfile
@@ -18,6 +17,7 @@ from urllib.parse import urlencode
 
 import numpy as np
 from crowd import multiply
+from running import listen
 from terminal import cpu_seconds, memory_mb
 
 from edge_vein import Recognizer, Sensor
@@ -29,7 +29,7 @@ from edge_vein.recognition.gallery import BLOCK_SIZE
 from edge_vein.storage.files import RECORDS_FILE
 from edge_vein.storage.record_file import RecordFile, Row, record_id
 from edge_vein.synthesis.people import captures
-from edge_vein.terminal.virtual_door import CONFIG, VirtualDoor
+from edge_vein.terminal.virtual_door import VirtualDoor
 from vein_bridge.panel import Signal
 
 _PROBES = cycle(("probe-0.jpg", "probe-1.jpg"))  # the same image twice running would count as no lift
@@ -182,9 +182,7 @@ def main(folder: Path, people: int, records: int) -> None:
     time_command("Backup", "backup", backup, *options, door.state)
     time_command("Restore", "restore", backup, *options, folder / "replacement")
     print(f"{people} people and {records} records make a backup of {backup.stat().st_size / 1e6:.0f} MB")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    door.config.write_text(f"{CONFIG}[records]\n[console]\nport = {port}\n")
+    port = listen(door)
     with door.running() as daemon:
         browser = Browser(port)
         time_pages(browser, daemon.pid, ids_by_name(door))

@@ -6,7 +6,6 @@ import json
 import multiprocessing
 import random
 import shutil
-import socket
 import tempfile
 import threading
 import time
@@ -17,10 +16,10 @@ from pathlib import Path
 import numpy as np
 from office import PASSWORD, Browser, fill_records, fill_store, time_entry
 from playwright.sync_api import sync_playwright
+from running import command, listen
 from terminal import cpu_seconds
 
-from edge_vein.cli.main import main as command
-from edge_vein.terminal.virtual_door import CONFIG, VirtualDoor
+from edge_vein.terminal.virtual_door import VirtualDoor
 from vein_bridge.panel import Input
 
 _PAGES = 20
@@ -84,7 +83,7 @@ def time_alarm(door: VirtualDoor, port: int) -> None:
             page.get_by_text("The door was forced").wait_for()
             times.append(time.perf_counter() - start)
             door.give(Input.DOOR_CLOSED)
-            command(["door", "acknowledge", "--state", str(door.state)])
+            command(door.state, "door", "acknowledge")
             page.get_by_text("The door was forced").wait_for(state="hidden")
     print(f"A forced door shows after: median {np.median(times):.2f} s, worst {max(times):.2f} s")
 
@@ -93,9 +92,7 @@ def main(folder: Path, people: int, records: int, rounds: int) -> None:
     door = VirtualDoor(folder)
     fill_store(door, people)
     fill_records(door, records)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    door.config.write_text(f"{CONFIG}[records]\n[console]\nport = {port}\n")
+    port = listen(door)
     with door.running() as daemon:
         time_decisions(door, port, daemon.pid, rounds)
         time_alarm(door, port)

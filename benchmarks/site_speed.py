@@ -4,18 +4,16 @@ python benchmarks/site_speed.py [suspension | intake] [--doors N] [--people N]
 """
 
 import argparse
-import io
 import multiprocessing
 import os
 import re
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, redirect_stdout, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from urllib.request import urlopen
@@ -23,10 +21,10 @@ from urllib.request import urlopen
 import cv2
 import numpy as np
 from crowd import multiply
+from running import command, listen
 
 from edge_vein import Recognizer, Sensor
 from edge_vein.api.client import Client, to_daemon
-from edge_vein.cli.main import main as edge_vein
 from edge_vein.directory.controller import Controller
 from edge_vein.directory.directory import Directory
 from edge_vein.directory.documents import Person
@@ -38,7 +36,7 @@ from edge_vein.site.follower import following
 from edge_vein.site.keys import KeyRing
 from edge_vein.site.member import Member
 from edge_vein.synthesis.people import captures
-from edge_vein.terminal.virtual_door import CONFIG, VirtualDoor
+from edge_vein.terminal.virtual_door import VirtualDoor
 from vein_bridge.panel import Signal
 
 _SUSPENSIONS, _DECISIONS = 40, 40
@@ -51,7 +49,7 @@ def suspension(cluster: Cluster, folder: Path, doors: int) -> None:
     states = [door.state for door in daemons] + [folder / f"replica {n}" for n in range(3, doors)]
     with closing(Directory.open(states[0], create=True)) as directory, directory.changing() as change:
         people = [change.put(Person(name=f"Person {n}")) for n in range(1000)]
-    _command(states[0], "site", "create", "door 0", "--database", cluster.url(cluster.new_database()))
+    command(states[0], "site", "create", "door 0", "--database", cluster.url(cluster.new_database()))
     for number, state in enumerate(states[1:], 1):
         _join(states[0], state, f"door {number}")
     forking = multiprocessing.get_context("forkserver")
@@ -89,15 +87,12 @@ def intake(cluster: Cluster, folder: Path, people: int) -> None:
             recognizer.enroll(f"Original {identity}", captures(Sensor(), 1, identity, 3))
     multiply(first, people)
     start = time.perf_counter()
-    _command(first, "site", "create", "first", "--database", cluster.url(cluster.new_database()))
+    command(first, "site", "create", "first", "--database", cluster.url(cluster.new_database()))
     print(f"A door with {people:,} people starts a site in {time.perf_counter() - start:.0f} s.", flush=True)
     frames = captures(Sensor(), 2, 0, 3 + _DECISIONS)
     with Recognizer.open(first) as recognizer:
         recognizer.enroll("Tester", frames[:3], admin=True)
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    door.config.write_text(f"{CONFIG}\n[metrics]\nport = {port}\n")
+    port = listen(door, "[metrics]")
     decide, new = _decider(door, frames[3:], port), to_daemon(door.state)
     with door.running() as daemon:
         start, paused = time.perf_counter(), 0.0
@@ -185,13 +180,8 @@ def _replica(state: Path) -> None:
 
 def _join(inviter: Path, state: Path, name: str) -> None:
     file = inviter.with_name("invitation")
-    _command(inviter, "site", "invite", name, "--out", str(file))
-    _command(state, "site", "join", str(file))
-
-
-def _command(state: Path, *words: str) -> None:
-    with redirect_stdout(io.StringIO()):
-        assert edge_vein([*words, "--state", str(state)]) == 0
+    command(inviter, "site", "invite", name, "--out", str(file))
+    command(state, "site", "join", str(file))
 
 
 def _taking_in(door: Client) -> bool:

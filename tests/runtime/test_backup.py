@@ -6,7 +6,6 @@ import random
 import shutil
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
@@ -16,9 +15,9 @@ from edge_vein.directory.details import as_text
 from edge_vein.storage.archive import read_archive, sealed_archive
 from killing import killer
 from operating import PASSWORD, ManagedDoor, everything_in, office_at
+from stores import FORMATS, old_store
 from vein_bridge.panel import Signal
 
-FORMATS = Path(__file__).parents[1] / "formats"
 PASSPHRASE = "vier grüne Türen"
 
 
@@ -254,8 +253,7 @@ def test_running_daemon_backs_up_and_takes_a_restore_without_a_restart(backup, t
 def test_files_of_every_format_still_open(state, kept):
     """Synthetic fingers, written by the release that brought the format. These files never change."""
     if kept.startswith("store"):
-        shutil.copytree(FORMATS / kept, state)
-        (state / "store.key").chmod(0o600)
+        old_store(state, kept)
     else:
         files = FORMATS / kept / "door.backup", "--passphrase-file", FORMATS / kept / "passphrase.txt"
         assert main(["restore", *map(str, files), "--state", str(state)]) == 0
@@ -273,8 +271,7 @@ def test_files_of_every_format_still_open(state, kept):
 
 
 def test_first_store_migrates_once_and_takes_changes(state, fingers):
-    shutil.copytree(FORMATS / "store-1", state)
-    (state / "store.key").chmod(0o600)
+    old_store(state, "store-1")
     with office_at(state) as office:
         ids = [person.id for person in office.people()]
         with pytest.raises(VeinError, match="no administrator"):

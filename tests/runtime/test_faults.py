@@ -3,7 +3,6 @@
 import json
 import os
 import random
-import shutil
 import sqlite3
 import time
 from collections import Counter
@@ -25,9 +24,8 @@ from edge_vein.storage import archive
 from edge_vein.storage.files import written_whole
 from killing import ForkedDoor, forker
 from operating import directory_at, everything_in, image_file, office_at, renamed_bundle, until
-from runtime.test_backup import FORMATS
 from runtime.test_inference_vectors import bundle  # noqa: F401
-from runtime.test_storage import COPY_A_CREDENTIAL, sql
+from stores import COPY_A_CREDENTIAL, FORMATS, old_store, sql
 from vein_bridge.panel import Input, Signal
 
 KILLS = int(os.environ.get("EDGE_VEIN_KILLS", 16))
@@ -348,8 +346,7 @@ def test_fuzzed_backups_and_manifests_are_refused_and_change_nothing(parent, doo
 def test_files_of_every_format_open_the_door(parent, tmp_path, kept):
     door, is_store = ForkedDoor(tmp_path), kept.startswith("store")
     if is_store:
-        shutil.copytree(FORMATS / kept, door.state)
-        (door.state / "store.key").chmod(0o600)
+        old_store(door.state, kept)
     with door.forked(parent):
         assert door.next_signal() is Signal.READY
         if not is_store:

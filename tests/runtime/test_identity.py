@@ -21,7 +21,7 @@ from edge_vein.terminal.virtual_door import CONFIG, VirtualDoor
 from operating import PASSWORD, ManagedDoor, csv_rows, free_port, office_at, renamed_bundle, until
 from runtime.test_console import OWN, log_in
 from runtime.test_loop import EMPTY, Devices, running
-from runtime.test_storage import sql
+from stores import sql
 from vein_bridge.panel import Input, Signal
 
 SPELLINGS = [
@@ -43,12 +43,6 @@ def run(capsys, state):
         return status, printed.out + printed.err
 
     return run_command
-
-
-@pytest.fixture
-def office(recognizer, state):
-    with office_at(state) as opened:
-        yield opened
 
 
 @pytest.fixture

@@ -7,7 +7,6 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
@@ -21,19 +20,13 @@ from edge_vein.inference.backends import open_backend
 from edge_vein.inference.bundle import NETWORK, Bundle
 from edge_vein.inference.network import Network
 from fake_gpu import FakeGpu
+from operating import until
 from vein_export.cli import main as vein_export
 
 BUNDLE = Bundle.load()
 SHAPE = REGION_SHAPES["finger"]
 FLATS = np.random.default_rng(0).standard_normal((8, *SHAPE), np.float32)
 EXPECTED = [Network(BUNDLE.files[NETWORK]).describe(flat) for flat in FLATS]
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
 
 
 def describes_rightly(backend):
@@ -51,7 +44,7 @@ def gpu(monkeypatch, tmp_path):
     monkeypatch.setattr(gpu_process, "DEADLINE", 10)  # a busy test machine is not a hung GPU
     gpu = FakeGpu(tmp_path / "gpu").install(monkeypatch)
     yield gpu
-    wait_until(lambda: all(map(ended, set(gpu.pids) - {os.getpid()})))
+    until(lambda: all(map(ended, set(gpu.pids) - {os.getpid()})))
     assert not gpu.noted("misuse")
 
 
@@ -68,7 +61,7 @@ def start(cache, caplog):
     def start(choice="auto", bundle=BUNDLE):
         caplog.clear()
         backend = open_backend(bundle, SHAPE, choice, cache)
-        wait_until(lambda: "Running on" in caplog.text)
+        until(lambda: "Running on" in caplog.text)
         return closing(backend)
 
     return start
@@ -93,15 +86,15 @@ def test_onnxruntime_serves_while_the_engine_builds(gpu, cache):
     with closing(open_backend(BUNDLE, SHAPE, "auto", cache)) as backend:
         assert describes_rightly(backend) and backend.name == "onnxruntime" and gpu.runs == 0
         gpu.set(stalling=[])
-        wait_until(lambda: backend.name == "tensorrt")
+        until(lambda: backend.name == "tensorrt")
 
 
 def test_closing_does_not_wait_out_a_build(gpu, cache, caplog):
     gpu.set(stalling=["build"])
     backend = open_backend(BUNDLE, SHAPE, "auto", cache)
-    wait_until(lambda: gpu.noted("stall"))
+    until(lambda: gpu.noted("stall"))
     backend.close()
-    wait_until(lambda: ended(gpu.pids[0]))
+    until(lambda: ended(gpu.pids[0]))
     assert backend.name == "onnxruntime" and describes_rightly(backend) and "not TensorRT" not in caplog.text
 
 
@@ -112,7 +105,7 @@ def test_closing_at_once_leaves_no_process_or_descriptor(gpu, cache):
     before = held()
     for _ in range(10):
         open_backend(BUNDLE, SHAPE, "auto", cache).close()
-    wait_until(lambda: held() <= before)
+    until(lambda: held() <= before)
 
 
 def test_engine_outlives_the_thread_that_opened_it(gpu, start):
@@ -227,7 +220,7 @@ def test_hang_falls_back_for_good(gpu, start, caplog, monkeypatch):
         monkeypatch.setattr(gpu_process, "DEADLINE", 0.05)
         gpu.set(stalling=["synchronize"])
         assert describes_rightly(backend) and caplog.text.count("no answer") == 1
-        wait_until(lambda: ended(gpu.pids[0]))
+        until(lambda: ended(gpu.pids[0]))
         assert describes_rightly(backend) and backend.name == "onnxruntime"
 
 
@@ -235,12 +228,12 @@ def test_hang_falls_back_for_good(gpu, start, caplog, monkeypatch):
 def test_crash_falls_back_without_losing_the_frame(gpu, start, cache, caplog, call):
     gpu.set(stalling=["build"] * (call == "build"))
     with closing(open_backend(BUNDLE, SHAPE, "auto", cache)) as backend, ThreadPoolExecutor(1) as pool:
-        wait_until(lambda: call == "build" or backend.name == "tensorrt")
+        until(lambda: call == "build" or backend.name == "tensorrt")
         gpu.set(stalling=[call])
         described = pool.submit(describes_rightly, backend)
-        wait_until(lambda: gpu.noted("stall"))
+        until(lambda: gpu.noted("stall"))
         os.kill(gpu.pids[0], signal.SIGKILL)
-        wait_until(lambda: "its process ended by a signal (Killed)" in caplog.text)
+        until(lambda: "its process ended by a signal (Killed)" in caplog.text)
         assert described.result() and backend.name == "onnxruntime" and not backend.starting
     gpu.set(stalling=[])
     assert serving(start) == "tensorrt"
@@ -268,10 +261,10 @@ input()
 {end}
 """
     with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE) as parent:
-        wait_until(lambda: gpu.noted("stall"))
+        until(lambda: gpu.noted("stall"))
         parent.communicate(b"\n", timeout=60)
     assert parent.returncode == status
-    wait_until(lambda: ended(gpu.pids[0]))
+    until(lambda: ended(gpu.pids[0]))
 
 
 def test_vein_export_builds_the_engines_that_the_daemon_loads(gpu, start, cache):

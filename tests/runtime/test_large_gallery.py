@@ -18,6 +18,7 @@ from edge_vein.recognition.gallery import Block, Gallery, Member
 from edge_vein.recognition.ranking import rank
 from edge_vein.recognition.sample import Origin, Reference
 from reading import matcher_of, named
+from stores import sql
 
 CALIBRATION = Calibration(location=3, scale=0.8, identities=100, measured_on=[])
 
@@ -35,11 +36,6 @@ def enrolled(tmp_path_factory, fingers):
 def large(enrolled, tmp_path, monkeypatch):
     monkeypatch.setattr(matcher, "HELD", 0)
     return shutil.copytree(enrolled, tmp_path / "large")
-
-
-def sql(state, statement):
-    with closing(sqlite3.connect(state / "store.sqlite")) as database, database:
-        return database.execute(statement).fetchall()
 
 
 def test_fingers_on_disk_are_named_and_scored_as_those_in_memory(enrolled, large, fingers, monkeypatch):

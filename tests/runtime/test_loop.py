@@ -17,8 +17,8 @@ from edge_vein.directory.controller import RemoteUnlock
 from edge_vein.inference.bundle import Bundle
 from edge_vein.terminal.config import DoorConfig
 from edge_vein.terminal.loop import Terminal
-from operating import directory_at, office_at, renamed_bundle, until
-from runtime.test_storage import sql
+from operating import directory_at, renamed_bundle, until
+from stores import sql
 from vein_bridge.panel import Input, PanelFault, Signal
 
 EMPTY = np.zeros((240, 320), np.float32)
@@ -58,12 +58,6 @@ class Devices:
         pass
 
     set_light = set_exposure = close = _ignore
-
-
-@pytest.fixture
-def office(recognizer, state):
-    with office_at(state) as operations:
-        yield operations
 
 
 @contextmanager

@@ -24,17 +24,11 @@ from edge_vein.terminal.controller import DaemonController
 from edge_vein.terminal.virtual_door import VirtualDoor
 from killing import killer
 from operating import Office, everything_in, office_at
-from runtime.test_storage import FORMATS, sql
+from stores import FORMATS, old_store, sql
 
 CLASHES = FORMATS / "store-3-clashes"
 KILLS = int(os.environ.get("EDGE_VEIN_KILLS", 16))
 IDENTITIES = ["Eve", "Pia", "ada", "bo", "cy", "di", "eve", "kim", "kim (2) (2)", "kim (3)", "other"]
-
-
-def old_store(state, kept="store-3-clashes"):
-    shutil.copytree(FORMATS / kept, state)
-    (state / "store.key").chmod(0o600)
-    return state
 
 
 def restore_old(office, kept="backup-2-clashes", **options):

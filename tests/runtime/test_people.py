@@ -18,7 +18,7 @@ from edge_vein.directory.documents import Person
 from edge_vein.directory.enrolment import NewFinger, enrol
 from edge_vein.directory.snapshot import Snapshot
 from edge_vein.directory.spreadsheet import MAX_CSV_BYTES, MAX_CSV_ROWS
-from operating import AWKWARD_NAME, PASSWORD, csv_rows, directory_at, everything_in, office_at
+from operating import AWKWARD_NAME, PASSWORD, csv_rows, directory_at, everything_in
 
 BERLIN = ZoneInfo("Europe/Berlin")
 CLEAN = """\
@@ -29,12 +29,6 @@ Omar,,789,Sat 22:00-06:00,,yes
 """
 
 
-@pytest.fixture
-def office(recognizer, state):
-    with office_at(state) as operations:
-        yield operations
-
-
 def imported(office, text):
     office.import_people(io.BytesIO(text if isinstance(text, bytes) else text.encode()))
     return [as_text(office.person(person.id), office.controller.snapshot) for person in office.people()]
@@ -42,10 +36,6 @@ def imported(office, text):
 
 def refusal(person, local):
     return limits.refusal_at_door(person, Snapshot(), local, "")
-
-
-def named(office, name):
-    return office.person(name)
 
 
 @pytest.mark.parametrize(
@@ -178,7 +168,7 @@ def test_bad_file_is_named_and_nothing_is_imported(office, state, text, cause):
 def test_import_changes_only_the_columns_that_it_has(office):
     office.change_person("ada", {"suspended": "yes"})
     assert office.import_people(io.BytesIO(b"name,card\nADA,1:2\nbo,\ncy,\n")) == (1, 1)
-    ada = named(office, "ada")
+    ada = office.person("ada")
     assert (ada.card, ada.suspended, len(office.people()[0].fingers)) == ("1:2", True, 1)
 
 
@@ -283,7 +273,7 @@ def test_only_a_written_no_lifts_a_suspension(office):
     office.change_person("ada", {"suspended": "yes"})
     for cell, suspended in (("", True), ("no", False)):
         imported(office, f"name,suspended\nada,{cell}\n")
-        assert named(office, "ada").suspended is suspended
+        assert office.person("ada").suspended is suspended
 
 
 def test_enrolment_under_way_follows_a_new_name_and_brings_no_one_back(office, recognizer, fingers):

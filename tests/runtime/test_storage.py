@@ -1,11 +1,9 @@
 import os
 import shutil
 import signal
-import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing
 from pathlib import Path
 
 import cv2
@@ -16,20 +14,8 @@ from edge_vein import Recognizer, Sensor, StoreError, VeinError
 from edge_vein.inference.bundle import DEFAULT_BUNDLE, MANIFEST, NETWORK
 from edge_vein.recognition.cache import pack_references
 from edge_vein.synthesis.people import captures
-from operating import directory_at
-
-FORMATS = Path(__file__).parents[1] / "formats"
-COPY_A_CREDENTIAL = """UPDATE documents
-SET sealed = (SELECT max(sealed) FROM documents WHERE kind = 'credential') WHERE kind = 'credential'"""
-
-
-def sql(state, statement):
-    with closing(sqlite3.connect(state / "store.sqlite")) as db, db:
-        return db.execute(statement).fetchall()
-
-
-def contents(folder):
-    return {file.name: file.read_bytes() for file in folder.iterdir()}
+from operating import directory_at, everything_in
+from stores import COPY_A_CREDENTIAL, old_store, sql
 
 
 def stored_frames(state, name):
@@ -74,7 +60,7 @@ def test_removal_leaves_nothing_in_the_folder(recognizer, state, fingers):
     recognizer.enroll("Wilhelmina", fingers[2][:3])
     sealed = blobs() - before
     recognizer.remove("Wilhelmina")
-    left = b"".join(contents(state).values())
+    left = b"".join(everything_in(state).values())
     assert len(sealed) == 7 and b"Wilhelmina" not in left
     assert not any(blob[at : at + 24] in left for blob in sealed for at in range(0, len(blob) - 24, 500))
     assert not recognizer.identify(fingers[2][4]).accepted
@@ -106,7 +92,7 @@ def test_altered_bundle_is_refused(state, tmp_path):
 def test_key_can_live_elsewhere(state, tmp_path, fingers):
     with Recognizer.open(state, key_file=tmp_path / "key") as recognizer:
         recognizer.enroll("ada", fingers[0][:1])
-    assert sorted(contents(state)) == ["store.reserve", "store.sqlite"]
+    assert sorted(everything_in(state)) == ["store.reserve", "store.sqlite"]
     with Recognizer.open(state, key_file=tmp_path / "key") as recognizer:
         assert recognizer.identities() == ["ada"]
 
@@ -134,10 +120,10 @@ def test_key_can_live_elsewhere(state, tmp_path, fingers):
 def test_damage_is_named_and_nothing_is_overwritten(recognizer, state, damage, cause):
     recognizer.close()
     damage(state)
-    before = contents(state)
+    before = everything_in(state)
     with pytest.raises(StoreError, match=cause):
         Recognizer.open(state)
-    assert contents(state) == before
+    assert everything_in(state) == before
 
 
 @pytest.mark.parametrize(
@@ -211,8 +197,7 @@ def test_failure_before_the_commit_changes_nothing(recognizer, state, fingers):
 
 def test_store_of_format_1_still_opens(state):
     """Synthetic fingers, stored by the first release. These files never change."""
-    shutil.copytree(FORMATS / "store-1", state)
-    (state / "store.key").chmod(0o600)
+    old_store(state, "store-1")
     with Recognizer.open(state) as recognizer:
         assert (recognizer.identities(), recognizer.administrators()) == (["ada", "bo"], ["ada"])
         assert recognizer.identify(state / "probe-bo.jpg").identity == "bo"
