@@ -57,13 +57,9 @@ class DaemonController(Controller):
 
     def look_after_store(self) -> None:
         """Opens one that has been put back, and saves what a full disk refused."""
+        if not self.opened:
+            return self._open_if_back()
         with self.lock:
-            if not self.opened:
-                try:
-                    self.opened = self.open_directory()
-                except (VeinError, OSError) as error:
-                    self._unopened = StoreError(str(error))
-                return
             with suppress(StoreError):
                 self.opened.save_unsaved()
             save_entries(self.opened)
@@ -101,6 +97,19 @@ class DaemonController(Controller):
             raise VeinError(
                 "That has another bundle than the setting `model` names. Remove the setting first."
             )
+
+    def _open_if_back(self) -> None:
+        """Not under the lock: opening waits for a restore, which needs the lock to end."""
+        try:
+            directory = self.open_directory()
+        except (VeinError, OSError) as error:
+            self._unopened = StoreError(str(error))
+            return
+        with self.lock:
+            if self.opened:  # by that restore
+                directory.close()
+            else:
+                self.opened = directory
 
     def _model_changed(self) -> bool:
         if not has_been_used(self.state, self.key_file):

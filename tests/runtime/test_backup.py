@@ -5,14 +5,19 @@ import os
 import random
 import shutil
 import sqlite3
+import threading
 from contextlib import closing
 
 import pytest
 
 from edge_vein import Recognizer, Sensor, VeinError
 from edge_vein.cli.main import main
+from edge_vein.directory.controller import Actor
 from edge_vein.directory.details import as_text
+from edge_vein.directory.operations import backups
 from edge_vein.storage.archive import read_archive, sealed_archive
+from edge_vein.terminal.config import Config
+from edge_vein.terminal.controller import DaemonController
 from killing import killer
 from operating import PASSWORD, ManagedDoor, everything_in, office_at
 from stores import FORMATS, old_store
@@ -247,6 +252,33 @@ def test_running_daemon_backs_up_and_takes_a_restore_without_a_restart(backup, t
             record[:2] for record in door.records()
         }
     assert "fault" not in door.log.read_text()
+
+
+def test_slow_restore_of_a_lost_store_ends_though_the_daemon_keeps_looking_for_it(
+    backup, source, state, tmp_path, monkeypatch
+):
+    source.controller.close()
+    (state / "store.sqlite").unlink()
+    controller, encode = (
+        DaemonController(Config.load(ManagedDoor(tmp_path).config), tmp_path),
+        backups._encode,
+    )
+    controller.start()
+    looking = threading.Thread(target=controller.look_after_store, daemon=True)
+
+    def slowly(*given):
+        looking.start()
+        looking.join(0.2)
+        assert controller.lock.acquire(timeout=20), "the restore would wait for ever"
+        controller.lock.release()
+        encode(*given)
+
+    monkeypatch.setattr(backups, "_encode", slowly)
+    with closing(controller):
+        backups.restore(Actor(controller, "test"), io.BytesIO(backup), PASSPHRASE)
+        restored = controller.directory
+        looking.join()
+        assert controller.directory is restored and len(restored.current().people) == 3
 
 
 @pytest.mark.parametrize("kept", ["store-2", "store-3", "store-4", "backup-1", "backup-2", "backup-3"])
