@@ -6,8 +6,9 @@ venv=${VENV:-.venv}
 # need_packages NAME...: Debian packages. It takes root only if one is missing.
 need_packages() {
     [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$@" 2>&1 | sort -u) == installed ]] && return
-    apt-get -o DPkg::Lock::Timeout=300 update
-    apt-get -o DPkg::Lock::Timeout=300 install --yes --no-install-recommends "$@"
+    # One stage at a time, since an update does not wait for another's lock.
+    flock --close .ci apt-get -o DPkg::Lock::Timeout=300 update
+    flock --close .ci apt-get -o DPkg::Lock::Timeout=300 install --yes --no-install-recommends "$@"
 }
 
 # need_python MODULES REQUIREMENT...: an environment that imports MODULES and pytest, without the wait for torch.
