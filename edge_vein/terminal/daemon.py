@@ -23,7 +23,7 @@ from edge_vein.terminal.loop import Terminal
 from edge_vein.terminal.panels import open_panel
 from edge_vein.terminal.services import serving
 
-_IDLE_PAUSE_SECONDS = 0.02
+_IDLE_PAUSE_SECONDS = 0.01
 _WATCHDOG_EVERY_SECONDS = 1
 # A decision gives up the interpreter hundreds of times. By default a busy thread keeps it for 5 ms each time.
 _SWITCH_SECONDS = 0.0002
