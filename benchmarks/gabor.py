@@ -31,6 +31,7 @@ class Gabor:
     name = "gabor"
     reads: Input = "unstreaked"
     starting = False
+    aligned = False
 
     def __init__(self, period: float = 9, width: float = 0.25, gain: float = 1, floor: float = 0.1) -> None:
         """`period` is the finer filter's, in pixels, and `width` the envelope's sigma, in periods."""

@@ -28,6 +28,10 @@ class Describer(Protocol):
         """Which picture of a region `describe` takes."""
 
     @property
+    def aligned(self) -> bool:
+        """Whether a probe's vector is made at several shifts."""
+
+    @property
     def starting(self) -> bool:
         """Whether an engine is still being built or loaded."""
 
@@ -59,7 +63,7 @@ class _Accelerated:
 
     def __init__(self, network: Network, gpu: GpuProcess, shape: Shape) -> None:
         self._network, self._gpu, self._shape = network, gpu, shape
-        self.reads = network.reads
+        self.reads, self.aligned = network.reads, network.aligned
 
     @property
     def name(self) -> str:

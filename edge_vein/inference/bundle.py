@@ -21,10 +21,9 @@ MANIFEST = "manifest.json"
 NETWORK = "model.int8.onnx"
 REFERENCES = "references.npz"
 _HASHED = (NETWORK, REFERENCES)
-MATCHER = 3  # the version of matching that gives this release's strengths
-# Strangers' grids are at most so many times as strong as under matcher 1.
+MATCHER = 2  # the version of matching that gives this release's strengths
+# Strangers' grids are at most so many times as strong as under matcher 1. Vectors match as they did.
 _GRIDS_SINCE_MATCHER_1 = 1.35
-_VECTOR_TRIES_SINCE_MATCHER_2 = 33  # each shift of a probe gives a stranger another chance
 
 
 class Manifest(Settings):
@@ -47,14 +46,10 @@ class Manifest(Settings):
     def for_this_matcher(self) -> "Manifest":
         if self.matcher > MATCHER:
             raise VeinError(f"{MANIFEST} is from a later release. Upgrade, or export the bundle again.")
-        by_modality = {name: self._raised(each) for name, each in self.calibration_by_modality.items()}
-        changes = {"calibration": self._raised(self.calibration), "calibration_by_modality": by_modality}
+        factor = _GRIDS_SINCE_MATCHER_1 if (self.matcher, self.template) == (1, "grid") else 1
+        by_modality = {name: each.scaled(factor) for name, each in self.calibration_by_modality.items()}
+        changes = {"calibration": self.calibration.scaled(factor), "calibration_by_modality": by_modality}
         return self.model_copy(update=changes | {"matcher": MATCHER})
-
-    def _raised(self, calibration: Calibration) -> Calibration:
-        if self.template == "vector" and self.matcher <= 2:
-            return calibration.best_of(_VECTOR_TRIES_SINCE_MATCHER_2)
-        return calibration.scaled(_GRIDS_SINCE_MATCHER_1) if self.matcher == 1 else calibration
 
 
 @dataclass(frozen=True)

@@ -28,9 +28,6 @@ class Calibration(Settings):
     def scaled(self, factor: float) -> "Calibration":
         return self.model_copy(update={"location": factor * self.location, "scale": factor * self.scale})
 
-    def best_of(self, tries: int) -> "Calibration":
-        return self.model_copy(update={"location": self.location + self.scale * math.log(tries)})
-
 
 def bounding(strangers: Sequence[np.ndarray], identities: int, measured_on: list[str]) -> Calibration:
     """It lies above each set's strengths, of which there are two or more, from 1 in 10 outwards."""

@@ -9,6 +9,8 @@ from edge_vein.sessions import open_session
 # The name of a network's input says which picture of the region it reads.
 Input = Literal["flat", "unstreaked", "pixels", "equalised"]
 OUTPUT = "descriptors"
+# A key of a network's metadata. Without it, a vector was calibrated in place, so its probes are not shifted.
+ALIGNED = "aligned"
 
 
 class Network:
@@ -18,6 +20,7 @@ class Network:
     def __init__(self, onnx_model: bytes, *, wide_sums: bool = True) -> None:
         self._session = open_session(onnx_model, wide_sums=wide_sums)
         self.reads: Input = self._session.get_inputs()[0].name
+        self.aligned = ALIGNED in self._session.get_modelmeta().custom_metadata_map
 
     def describe(self, picture: np.ndarray) -> np.ndarray:
         """A descriptor for each cell, (rows, columns, channels), or one for the region, (channels,)."""

@@ -19,7 +19,7 @@ def describe(region: Region, network: Describer) -> Template:
     picture = input_of(region, network.reads)
     template = make_template(network.describe(picture), region)
     if isinstance(template, Vector):
-        return template.as_probe(picture, network.describe)
+        return template.as_probe(picture, network.describe) if network.aligned else template
     if poses.suits(template.rows, template.columns):
         return template
     # The anatomy that all fingers share is symmetric, so one that shows little else resembles many.

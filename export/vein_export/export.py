@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import onnx
 
 from edge_vein.capture.dataset import Dataset
 from edge_vein.evaluation.calibrate import calibrate, calibrate_by_modality
@@ -13,7 +14,7 @@ from edge_vein.evaluation.report import summary
 from edge_vein.evaluation.trial import run_trial
 from edge_vein.imaging.region import PREPROCESSING
 from edge_vein.inference.bundle import MATCHER, Manifest, shipped_network
-from edge_vein.inference.network import Network
+from edge_vein.inference.network import ALIGNED, Network
 from vein_export.card import model_card
 from vein_export.parity import INT8_LIMIT, checked_drift
 from vein_export.precision import quantise
@@ -39,7 +40,8 @@ class Source:
 def export(source: Source, bundle: Path) -> tuple[Manifest, str]:
     """Also returns a table of the bundle's figures on the calibration sets."""
     quantised = quantise(source.fp32, source.examples, source.others)
-    runtime, truth = Network(quantised.model), list(map(Network(source.fp32).describe, source.others))
+    model = _marked_aligned(quantised.model)
+    runtime, truth = Network(model), list(map(Network(source.fp32).describe, source.others))
     int8_error = checked_drift("int8_error", map(runtime.describe, source.others), truth, INT8_LIMIT)
     trials = [run_trial(dataset, runtime) for dataset in source.calibration_sets]
     manifest = Manifest(
@@ -61,7 +63,11 @@ def export(source: Source, bundle: Path) -> tuple[Manifest, str]:
     }
     measured = table("Measured in INT8", columns)
     card = model_card(manifest, source.about, source.facts, quantised, measured)
-    write_bundle(
-        bundle, manifest, quantised.model, reference_inputs(runtime.reads, manifest.modalities), card
-    )
+    write_bundle(bundle, manifest, model, reference_inputs(runtime.reads, manifest.modalities), card)
     return manifest, measured
+
+
+def _marked_aligned(model: bytes) -> bytes:
+    marked = onnx.load_from_string(model)
+    onnx.helper.set_model_props(marked, {ALIGNED: "true"})
+    return marked.SerializeToString()

@@ -9,6 +9,7 @@ from edge_vein.inference.network import Input
 class TorchDescriber:
     name = "torch"
     starting = False
+    aligned = True
 
     def __init__(self, network: torch.nn.Module, reads: Input) -> None:
         self.network, self.reads = network.eval(), reads

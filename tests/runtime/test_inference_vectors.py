@@ -15,8 +15,8 @@ from edge_vein.inference.bundle import MANIFEST, NETWORK, REFERENCES, Bundle, Ca
 from edge_vein.inference.gpu import open_engine
 from edge_vein.inference.network import Network
 from edge_vein.inference.reference import Reference, pack_references
+from edge_vein.matching.encoder import describe
 from edge_vein.matching.parameters import FINGER_SHIFTS, HAND_SHIFTS
-from edge_vein.matching.score import score
 from edge_vein.matching.template import Probe, Stack, as_enrolled, sketches
 from edge_vein.matching.vector import Vector
 from edge_vein.recognition import cache, sample
@@ -93,13 +93,14 @@ def test_a_probe_is_aligned_and_only_a_probe_pays_for_it(bundle, modality, shift
     assert len(runs) + 1 == len(FINGER_SHIFTS if modality == "finger" else HAND_SHIFTS)
 
 
-@pytest.mark.parametrize("matcher", [1, 2])
-def test_a_bundle_calibrated_without_alignment_shares_its_rate_among_the_shifts(bundle, matcher):
-    manifest = Bundle.load(bundle).manifest
-    assert manifest.calibration == CALIBRATION
-    raised = manifest.model_copy(update={"matcher": matcher}).for_this_matcher().calibration
-    tries = max(len(FINGER_SHIFTS), len(HAND_SHIFTS))
-    assert score(np.array(70), 1, raised) == pytest.approx(score(np.array(70), tries, CALIBRATION))
+def test_only_a_network_that_was_calibrated_with_alignment_gets_it(fingers):
+    region, model = (
+        find_region(fingers[0][0].astype(np.float32), Sensor()),
+        onnx.parser.parse_model(THUMBNAIL),
+    )
+    assert not describe(region, Network(model.SerializeToString())).shifted()
+    onnx.helper.set_model_props(model, {"aligned": "true"})
+    assert len(describe(region, Network(model.SerializeToString())).shifted()) == len(FINGER_SHIFTS) - 1
 
 
 def test_vectors_pack_exactly():

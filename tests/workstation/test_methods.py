@@ -91,6 +91,7 @@ def test_bundle_enrols_strangers_to_it_and_has_a_card(method, runs, source, stat
         assert recognizer.identify(people[1][0]).identity == "bo"
     assert edge_vein(["evaluate", str(source), "--model", str(bundle), "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["rank1_percent"] > 10  # chance
+    assert Network(Bundle.load(bundle).files[NETWORK]).aligned
     card = (bundle / CARD).read_text()
     assert "(8 identities); 5 steps" in card and "2 identities that training did not see" in card
 
@@ -255,6 +256,7 @@ def test_adapting_centres_the_bundle_on_the_new_sensor(runs, other_sensor, tmp_p
     regions, lengths = unlabelled(other_sensor, 60)[1], []
     for bundle in (before, after):
         network = Network(Bundle.load(bundle).files[NETWORK])
+        assert network.aligned
         lengths.append(np.linalg.norm(np.mean([network.describe(each.flat) for each in regions], axis=0)))
     assert lengths[1] < lengths[0] / 1000
     with Recognizer.open(tmp_path / "state", model=after) as recognizer:  # which checks the references
