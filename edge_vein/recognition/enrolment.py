@@ -102,8 +102,8 @@ def _usable(
             sample = image if isinstance(image, Sample) else pipeline.sample(image)
             if not sample.region.has_veins:
                 raise Unusable(Reason.NO_VEINS)
-            if pipeline.liveness.suspects(sample.material, gallery):
-                raise Unusable(Reason.SUSPECTED_FAKE)
+            if objection := pipeline.liveness.objection(sample.material, gallery):
+                raise Unusable(objection)
             capture = Capture(sample.reference(), kept_frame(sample.grey, pipeline.sensor))
             matches = pipeline.match(sample, gallery, false_accept_rate).matches
             # Keyed by content, so that a repeat adds nothing.

@@ -7,6 +7,7 @@ import numpy as np
 
 from edge_vein.capture.sensor import Sensor
 from edge_vein.imaging.material import Material
+from edge_vein.imaging.reasons import Reason
 from edge_vein.recognition import parameters as limits
 from edge_vein.recognition.gallery import Gallery, Member
 from edge_vein.recognition.sample import Origin
@@ -33,20 +34,26 @@ class Liveness:
             id: Material(*values) for id, values in entries if len(values) == len(Material._fields)
         }
 
-    def suspects(self, probe: Material, gallery: Gallery, owner: Member | None = None) -> bool:
+    def objection(self, probe: Material, gallery: Gallery, owner: Member | None = None) -> Reason | None:
         """By the best evidence at hand: the owner on this sensor, others on it, or the owner elsewhere."""
-        if own := _materials(owner, Origin.THIS_SENSOR):
-            most_grain = limits.MOST_GRAIN if len(own) > 1 else limits.MOST_GRAIN_BESIDE_ONE
-            return min(self._departure(probe, each, most_grain) for each in own) > 1
-        others = len(gallery.materials) + len(self.entered)
-        if others >= limits.FEWEST_PEOPLE:
+        if live := _materials(owner, Origin.THIS_SENSOR):
+            leeway, most_grain = 1.0, limits.MOST_GRAIN if len(live) > 1 else limits.MOST_GRAIN_BESIDE_ONE
+        elif (others := len(gallery.materials) + len(self.entered)) >= limits.FEWEST_PEOPLE:
+            leeway = limits.BETWEEN_PEOPLE + limits.BETWEEN_FEW_PEOPLE / others
+            most_grain = limits.MOST_GRAIN_BESIDE_ONE
             # The closest entry is left out, since a print may have come in before anything was known.
-            entered = sorted(self._departure(probe, each) for each in self.entered.values())[1:]
-            least = min([*entered, *(self._departure(probe, each) for each in gallery.materials)])
-            return least > limits.BETWEEN_PEOPLE + limits.BETWEEN_FEW_PEOPLE / others
-        # Cameras differ too much in their grain, and less in how sharply they draw an outline.
-        elsewhere = [_softening(probe, each) for each in _materials(owner, Origin.ANOTHER_DOOR)]
-        return min(elsewhere, default=0) > limits.BETWEEN_SENSORS
+            entered = sorted(self.entered.values(), key=lambda each: self._departure(probe, each, most_grain))
+            live = [*entered[1:], *gallery.materials]
+        else:  # cameras differ too much in their grain, and less in how sharply they draw an outline
+            elsewhere = [_softening(probe, each) for each in _materials(owner, Origin.ANOTHER_DOOR)]
+            return Reason.SUSPECTED_FAKE if min(elsewhere, default=0) > limits.BETWEEN_SENSORS else None
+        if any(self._departure(probe, each, most_grain) <= leeway for each in live):
+            return None
+        # In far less light, the camera's noise cannot be told from grain.
+        brighter = (each for each in live if each.level - probe.level > limits.FAR_DARKER)
+        if any(self._departure(probe, each, np.inf) <= leeway for each in brighter):
+            return Reason.TOO_DARK
+        return Reason.SUSPECTED_FAKE
 
     @staticmethod
     def mottled(probe: Material, owner: Member) -> bool:
@@ -59,9 +66,7 @@ class Liveness:
         )
         return min(added, default=0) > limits.MOST_MOTTLING
 
-    def _departure(
-        self, probe: Material, live: Material, most_grain: float = limits.MOST_GRAIN_BESIDE_ONE
-    ) -> float:
+    def _departure(self, probe: Material, live: Material, most_grain: float) -> float:
         """The largest step towards a copy, as a share of its limit. A copy loses detail, and adds grain."""
         more = Material(*(ours - theirs for ours, theirs in zip(probe, live, strict=True)))
         # Less light and more pixels show more noise. Fewer pixels blur, and JPEG's blocks ripple.

@@ -20,6 +20,7 @@ ODD_IMAGE_RATE = 1e-3  # the most chance that another finger's image has of pass
 MOST_GRAIN, MOST_GRAIN_BESIDE_ONE = 0.12, 0.14  # several captures span more of how skin varies
 MOST_RIPPLE, MOST_MOTTLING = 2.3, 0.32
 COARSEST_GRAIN = {"finger": -0.02, "palm": 0.32, "dorsal": 0.32}  # a hand's region is more magnified
+FAR_DARKER = 0.6
 MOST_SOFTENING = 0.28  # of the outline
 MOST_FADING = 0.7  # of the texture inside. Wiping a smear off the window takes away up to 0.5.
 BETWEEN_PEOPLE = 1.2  # these limits are so many times wider for other people's captures,

@@ -77,8 +77,8 @@ class Pipeline:
             reason = Reason.NO_MATCH if sample.region.has_veins else Reason.NO_VEINS
             return replace(evidence, reason=sample.region.tissue.advice or reason)
         owner = gallery.member(evidence.credential)
-        if self.liveness.suspects(sample.material, gallery, owner):
-            return replace(evidence, reason=Reason.SUSPECTED_FAKE, matches=())
+        if objection := self.liveness.objection(sample.material, gallery, owner):
+            return replace(evidence, reason=objection, matches=())
         # Mottling is excused only once others have shown that it lies on the window.
         if self.liveness.mottled(sample.material, owner) and not self.window.witnesses(sample):
             return replace(evidence, reason=Reason.DIRTY_WINDOW, matches=())

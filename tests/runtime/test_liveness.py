@@ -36,6 +36,13 @@ def test_a_copy_gets_no_further_frames_at_the_door(recognizer, fingers):
     assert [(each.reason, each.matches) for each in outcomes] == [(Reason.SUSPECTED_FAKE, ())]
 
 
+@pytest.mark.parametrize("light", [0.5, 0.3, 0.2])
+def test_little_light_raises_no_alarm_and_helps_no_copy(recognizer, fingers, light):
+    for frame in fingers[0][3:]:
+        assert recognizer.identify(np.round(light * frame)).reason in (Reason.MATCH, Reason.TOO_DARK)
+        assert not recognizer.identify(np.round(light * printed(frame)))
+
+
 def test_a_copy_cannot_enrol_once_three_people_have(recognizer, fingers):
     recognizer.enroll("cy", fingers[2][:3])
     with pytest.raises(EnrollmentError, match="suspected fake"):
