@@ -71,8 +71,9 @@ class Liveness:
         more = Material(*(ours - theirs for ours, theirs in zip(probe, live, strict=True)))
         # Less light and more pixels show more noise. Fewer pixels blur, and JPEG's blocks ripple.
         noisier, blurrier = max(-more.level, 0) + max(more.resolution, 0), max(-more.resolution, 0)
-        # A warmer hand, a harder tone or a better focus raises the lines along with what lies between them.
-        grain = (more.noise + more.grain + more.mottling) / 3 - 0.4 * more.fine - 0.3 * (more.veins + noisier)
+        # A warmer hand, more gain or a better focus raises the lines along with what lies between them.
+        lines = 0.5 * more.fine + 0.1 * more.veins + 0.3 * max(more.veins, 0)
+        grain = (2 * more.noise + 3 * more.grain + more.mottling) / 6 - lines - 0.3 * noisier
         # The window is out of focus, so a smear adds a coarser grain than ink does. `mottled` judges that.
         smeared = more.mottling - (more.noise + more.grain) / 2 > self._coarsest_grain
         steps = (

@@ -17,7 +17,7 @@ PERHAPS_THE_SAME, SURELY_THE_SAME = 7, 12  # strengths run from about 3 for a st
 ODD_IMAGE_RATE = 1e-3  # the most chance that another finger's image has of passing for one of the rest
 
 # Liveness. How far a probe may differ from a live capture of the same finger, as logarithms of ratios.
-MOST_GRAIN, MOST_GRAIN_BESIDE_ONE = 0.12, 0.14  # several captures span more of how skin varies
+MOST_GRAIN, MOST_GRAIN_BESIDE_ONE = 0.11, 0.13  # several captures span more of how skin varies
 MOST_RIPPLE, MOST_MOTTLING = 2.3, 0.32
 COARSEST_GRAIN = {"finger": -0.02, "palm": 0.32, "dorsal": 0.32}  # a hand's region is more magnified
 FAR_DARKER = 0.6

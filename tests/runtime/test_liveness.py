@@ -117,3 +117,12 @@ def test_scissors_do_not_help_a_print(data, state):
             skin = surest_part(cv2.resize(outline_of("finger", frame)[0], frame.shape[::-1])) > 0
             assert recognizer.identify(frame)
             assert not recognizer.identify(copies.cut_out(rng, frame, skin))
+
+
+def test_a_grainier_session_weeks_later_is_no_print(data, state):
+    people = list(Dataset.open(data / "fvusm-sessions").identities.values())[-12:]
+    with Recognizer.open(state) as recognizer:
+        for number, files in enumerate(people):
+            recognizer.enroll(str(number), files[:6])
+        reasons = [recognizer.identify(file).reason for files in people for file in files[6:]]
+    assert reasons.count(Reason.SUSPECTED_FAKE) <= 1
