@@ -70,7 +70,10 @@ class Liveness:
         """The largest step towards a copy, as a share of its limit. A copy loses detail, and adds grain."""
         more = Material(*(ours - theirs for ours, theirs in zip(probe, live, strict=True)))
         # Less light and more pixels show more noise. Fewer pixels blur, and JPEG's blocks ripple.
-        noisier, blurrier = max(-more.level, 0) + max(more.resolution, 0), max(-more.resolution, 0)
+        # A much softer outline forfeits that allowance, or dimming would hide any print.
+        softening = _softening(probe, live)
+        darker = max(-more.level, 0) * np.clip(2 - 2 * np.nan_to_num(softening), 0, 1)
+        noisier, blurrier = darker + max(more.resolution, 0), max(-more.resolution, 0)
         # A warmer hand, more gain or a better focus raises the lines along with what lies between them.
         lines = 0.5 * more.fine + 0.1 * more.veins + 0.3 * max(more.veins, 0)
         grain = (2 * more.noise + 3 * more.grain + more.mottling) / 6 - lines - 0.3 * noisier
@@ -80,7 +83,7 @@ class Liveness:
             0 if smeared else grain / most_grain,
             (more.ripple - 3 * abs(more.resolution)) / limits.MOST_RIPPLE,
             (min(more.veins, 0) - more.texture - blurrier) / limits.MOST_FADING,
-            _softening(probe, live),
+            softening,
         )
         return float(np.nanmax(steps))
 

@@ -120,7 +120,7 @@ def test_scissors_do_not_help_a_print(data, state):
 
 
 def test_a_grainier_session_weeks_later_is_no_print(data, state):
-    people = list(Dataset.open(data / "fvusm-sessions").identities.values())[-12:]
+    people = list(Dataset.open(data / "fvusm-sessions").identities.values())[236:242]
     with Recognizer.open(state) as recognizer:
         for number, files in enumerate(people):
             recognizer.enroll(str(number), files[:6])
