@@ -99,7 +99,7 @@ class Phone:
             viewport=SCREENS["phone"], ignore_https_errors=True, base_url=url, **options
         )
         context.set_default_timeout(PATIENCE_MS)
-        self.page, self.errors = context.new_page(), []
+        self.page, self.errors, self.pressed_at = context.new_page(), [], 0
         self.page.on("pageerror", self.errors.append)
         self.page.on("console", lambda line: "Security Policy" in line.text and self.errors.append(line.text))
         self.notice, self.problem = (
@@ -133,7 +133,9 @@ class Phone:
 
     def submit(self, button, fields=()):
         self.fill(dict(fields))
+        time.sleep(max(0, self.pressed_at + 0.3 - time.monotonic()))  # any sooner is a double tap
         self.button(button).click()
+        self.pressed_at = time.monotonic()
 
     def double_tap(self, name):
         """Straight to the browser, since Playwright's own click would wait for the first one's page."""
