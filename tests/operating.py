@@ -27,11 +27,11 @@ PASSWORD = "correct horse battery"
 AWKWARD_NAME = '=<b>Zoë</b> 王/#+; "x", y'
 
 
-def until(condition, seconds=60):
+def until(condition, seconds=60, pause=0.02):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
+        time.sleep(pause)
     return result
 
 

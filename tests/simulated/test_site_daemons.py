@@ -84,7 +84,8 @@ def test_new_door_encodes_many_in_the_background_and_follows_suspensions_on_a_fu
             recognizer.enroll(f"person {number}", finger[0])
     start(lab)
     assert "lets in those that it has so far" in site.join(site.create(front), lab)
-    until(lambda: lab.doors()["lab"]["state"] == "online" and lab.office.identify(fingers[-1][0]), 120)
+    # It encodes only on a core that is idle, so asking must leave it one.
+    until(lambda: lab.doors()["lab"]["state"] == "online" and lab.office.identify(fingers[-1][0]), 300, 0.5)
     until(lambda: not lab.office.status().warnings)
     assert [lab.office.identify(finger[0]).identity for finger in fingers] == [
         f"person {n}" for n in range(40)
