@@ -1,5 +1,6 @@
 """Measures what a region is made of, and not whose it is. Skin, paper and glass differ in each measure."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import cv2
@@ -47,13 +48,10 @@ def material_of(tissue: Tissue, camera_pixels: int) -> Material:
     )
     level = float(_cells(light)[skin].mean())
     blurred = [light, *(cv2.GaussianBlur(light, (0, 0), sigma) for sigma in _BLURS)]
-    most, least = zip(
-        *(
-            _contrasts(finer - coarser, skin, rounding * np.exp(-2 * level))
-            for finer, coarser, rounding in zip(blurred, blurred[1:], _ROUNDING, strict=False)
-        ),
-        strict=True,
-    )
+    floors = (rounding * np.exp(-2 * level) for rounding in _ROUNDING)
+    bands = (finer - coarser for finer, coarser in pairwise(blurred))
+    contrasts = [_contrasts(band, skin, floor) for band, floor in zip(bands, floors, strict=True)]
+    most, least = zip(*contrasts, strict=True)
     resolution = min(0.0, float(np.log(camera_pixels / tissue.frame.size)) / 2)
     return Material._make((resolution, level, *most, *least, _ripple(tissue), _sharpness(tissue)))
 

@@ -2,14 +2,9 @@
 
 # The shortlist
 FEW = 2  # members, who are matched without one
-FEWEST_CLOSE_LOOKS, CLOSE_LOOK_SHARE = (
-    64,
-    0.02,
-)  # of the sketches, which are tried in every pose
-STRANGERS_MATCHED, STRANGERS_SHARE = (
-    3,
-    1e-4,
-)  # before a search gives up: so many, and this share of the gallery
+FEWEST_CLOSE_LOOKS, CLOSE_LOOK_SHARE = 64, 0.02  # of the sketches, which are tried in every pose
+STRANGERS_MATCHED = 3  # before a search gives up,
+STRANGERS_SHARE = 1e-4  # and this share of the gallery more
 MOST_ALIKE = 24  # further members who are matched if they are no strangers, as under a smear
 PERHAPS_THE_SAME, SURELY_THE_SAME = 7, 12  # strengths run from about 3 for a stranger to 30 for the owner
 
@@ -20,7 +15,7 @@ ODD_IMAGE_RATE = 1e-3  # the most chance that another finger's image has of pass
 MOST_GRAIN, MOST_GRAIN_BESIDE_ONE = 0.11, 0.13  # several captures span more of how skin varies
 MOST_RIPPLE, MOST_MOTTLING = 2.3, 0.32
 COARSEST_GRAIN = {"finger": -0.02, "palm": 0.32, "dorsal": 0.32}  # a hand's region is more magnified
-FAR_DARKER = 0.6
+FAR_DARKER = 0.6  # beyond this, grain may be the camera's noise
 MOST_SOFTENING = 0.28  # of the outline
 MOST_FADING = 0.7  # of the texture inside. Wiping a smear off the window takes away up to 0.5.
 BETWEEN_PEOPLE = 1.2  # these limits are so many times wider for other people's captures,
