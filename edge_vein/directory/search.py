@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from difflib import get_close_matches
 from functools import lru_cache
+from itertools import zip_longest
 
 from edge_vein.directory import names
 from edge_vein.directory.documents import Person
@@ -46,8 +47,20 @@ def nearly_called(name: str, candidates: Iterable[Person]) -> Person | None:
         for person in candidates
         if abs(len(person.name) - len(name)) <= 2 and _DIGITS.findall(person.name) == digits
     }
-    close = get_close_matches(_in_any_order(name), spelt, 1, _NEARLY_THE_SAME)
+    typed = _in_any_order(name)
+    close = get_close_matches(typed, spelt, 1, _NEARLY_THE_SAME)
+    close += (
+        other for other in spelt if _one_slip_apart(typed, other)
+    )  # which counts for more in a short name
     return spelt[close[0]] if close else None
+
+
+def _one_slip_apart(one: str, other: str) -> bool:
+    """A letter is wrong, missing or extra, or two are swapped. Two letters are too few to tell."""
+    at = next((at for at, (a, b) in enumerate(zip_longest(one, other)) if a != b), len(one))
+    swapped = one[at : at + 2][::-1] + one[at + 2 :]
+    rests = (one[at + 1 :], other[at + 1 :]), (one[at:], other[at + 1 :]), (one[at + 1 :], other[at:])
+    return max(len(one), len(other)) > 2 and (swapped == other[at:] or any(a == b for a, b in rests))
 
 
 def _in_any_order(name: str) -> str:

@@ -467,3 +467,11 @@ def test_a_slip_in_a_name_makes_no_new_person_without_the_limits(recognizer, sta
     assert recognizer.enroll("Zoë Müller 2", fingers[3][:1]) == 1
     assert main(["add", slip, "--state", str(state)]) == 0
     assert recognizer.enroll(slip, fingers[2][:1]) == 1
+
+
+@pytest.mark.parametrize("slip", ["Kin", "Km", "Kimm", "Kmi"])
+def test_a_slip_in_a_short_name_makes_no_new_person_either(recognizer, state, fingers, slip):
+    assert main(["add", "Kim", "--schedule", "Mon 18:00-22:00", "--state", str(state)]) == 0
+    with pytest.raises(EnrollmentError, match="Did you mean 'Kim'"):
+        recognizer.enroll(slip, fingers[2][:1])
+    assert recognizer.enroll("Tom", fingers[2][:1]) == 1
